@@ -1,11 +1,13 @@
 """Timing and printing for all benchmarks."""
 
+import ctypes
+import gc
 import os
 import platform
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +37,33 @@ def extra_memory(setup: str, job: str) -> float:
         f"before = resident('VmRSS')\n{job}\nprint(resident('VmHWM') - before)"
     )
     return int(subprocess.check_output([sys.executable, "-c", script])) / 1024
+
+
+def cost(job: Callable[[], object]) -> tuple[float, float]:
+    """Seconds, and the peak resident MB added (Linux). A quick job gives its least of several."""
+
+    def resident(key: str) -> int:
+        lines = Path("/proc/self/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if key in line)
+
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before, times = resident("VmRSS"), []
+    while sum(times) < 0.3 and len(times) < 50:
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return min(times), (resident("VmHWM") - before) / 1024
+
+
+def shapes_table(title: str, cases: Iterable[tuple]) -> Table:
+    """Time each (feature, shape, job, baseline's name, baseline). Compile our kernels first."""
+    rows = []
+    for feature, shape, job, name, baseline in cases:
+        (seconds, memory), (theirs, _) = cost(job), cost(baseline)
+        rows.append([feature, shape, seconds, round(memory), name, theirs / seconds])
+    return Table(title, ["feature", "input", "seconds", "MB", "beside", "times faster"], rows)
 
 
 def data_folder(data: Path | None, name: str) -> Path:
