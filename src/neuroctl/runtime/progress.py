@@ -37,5 +37,5 @@ def update(task: str, done: int, total: int) -> None:
 
 
 def compiling() -> None:
-    for listener in _all:
+    for listener in _all.copy():
         listener.compiling()

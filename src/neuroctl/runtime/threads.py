@@ -6,7 +6,7 @@ NumPy and SciPy each bring a BLAS thread pool, and on small matrices the two fig
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
@@ -66,8 +66,11 @@ def cores() -> int:
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool for each process, because a forked child inherits no threads."""
-    return ThreadPoolExecutor(cores(), thread_name_prefix="neuroctl")
+    """One pool for each process, because a forked child inherits no threads.
+
+    Its threads count as being in a job: waiting for their own pool, they could wait for ever.
+    """
+    return ThreadPoolExecutor(cores(), "neuroctl", setattr, (_thread, "in_job", True))
 
 
 def map_blocks(function: Callable[[T], R], blocks: Sequence[T]) -> list[R]:
@@ -76,7 +79,12 @@ def map_blocks(function: Callable[[T], R], blocks: Sequence[T]) -> list[R]:
         return [function(block) for block in blocks]
     mine = -(-len(blocks) // cores())
     others = [_pool(os.getpid()).submit(function, block) for block in blocks[mine:]]
-    return [function(block) for block in blocks[:mine]] + [other.result() for other in others]
+    try:
+        return [function(block) for block in blocks[:mine]] + [other.result() for other in others]
+    except BaseException:
+        for other in others:
+            other.cancel()
+        raise
 
 
 def run_alone(function: Callable[[T], R], item: T) -> R:
@@ -90,10 +98,28 @@ def run_alone(function: Callable[[T], R], item: T) -> R:
         _thread.in_job = nested
 
 
+class _Batch:
+    """Hears the progress of jobs, and ends them at their next step once nobody waits for them."""
+
+    wanted = True
+
+    def run(self, function: Callable[[T], R], item: T) -> R:
+        with progress.listening(self):
+            return run_alone(function, item)
+
+    def update(self, task: str, done: int, total: int) -> None:
+        if not self.wanted:
+            raise CancelledError
+
+    def compiling(self) -> None:
+        pass
+
+
 def map_jobs(function: Callable[[T], R], items: Sequence[T], task: str) -> list[R]:
     """Run independent fits through joblib: on an active Dask client, or else on threads.
 
-    `function` and `items` must pickle, so that a cluster can run them.
+    `function` and `items` must pickle, so that a cluster can run them. After Ctrl-C or a job's
+    failure, the jobs on other threads stop at their next `progress.update`.
     """
     from joblib import Parallel, delayed, parallel_config
 
@@ -101,9 +127,13 @@ def map_jobs(function: Callable[[T], R], items: Sequence[T], task: str) -> list[
         return [function(item) for item in items]
     results: list[R] = []
     progress.update(task, 0, len(items))
-    jobs = (delayed(run_alone)(function, item) for item in items)
+    batch = _Batch()
+    jobs = (delayed(batch.run)(function, item) for item in items)
     with single_blas(), parallel_config(backend="dask") if has_client() else nullcontext():
-        for result in Parallel(n_jobs=-1, prefer="threads", return_as="generator")(jobs):
-            results.append(result)
-            progress.update(task, len(results), len(items))
+        try:
+            for result in Parallel(n_jobs=-1, prefer="threads", return_as="generator")(jobs):
+                results.append(result)
+                progress.update(task, len(results), len(items))
+        finally:
+            batch.wanted = False
     return results
