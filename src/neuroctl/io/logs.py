@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -17,7 +16,7 @@ from neuroctl.io.columns import find_columns, has_column
 from neuroctl.io.options import Options, on_lines, quoted, some
 from neuroctl.io.table import read_numbered
 from neuroctl.runtime.arrays import Floats
-from neuroctl.runtime.errors import InputError, NeuroctlWarning, positive_number
+from neuroctl.runtime.errors import InputError, positive_number, warn
 from neuroctl.runtime.files import PathLike
 
 Columns = Sequence[str | int] | str | int
@@ -206,4 +205,4 @@ def _tell_losses(missing: pd.DataFrame, runs: list[Floats], notes: list[str]) ->
         if max(map(len, runs), default=0) < 2:
             raise InputError(message)
         notes.append(message)
-        warnings.warn(message, NeuroctlWarning, stacklevel=5)
+        warn(message)

@@ -2,13 +2,12 @@
 
 import re
 import threading
-import warnings
 from functools import cache
 from itertools import groupby
 
 from matplotlib.font_manager import FontProperties, fontManager, get_font
 
-from neuroctl.runtime.errors import NeuroctlWarning
+from neuroctl.runtime.errors import warn
 
 _BASE = "DejaVu Sans"  # Comes with Matplotlib, and has the minus sign that CJK fonts may lack.
 _CJK = (
@@ -52,12 +51,10 @@ def _stand_in(word: str) -> str:
         first = not _stand_ins
         name = _stand_ins.setdefault(word, f"[{_ENGLISH.get(word, f'name {len(_stand_ins) + 1}')}]")
     if first:
-        warnings.warn(
+        warn(
             f"No installed font can draw {word}, so plots show stand-ins such as {name}. Install "
             "Noto Sans CJK (Debian and Ubuntu: fonts-noto-cjk), then delete the font list in the "
-            "folder that matplotlib.get_cachedir() names.",
-            NeuroctlWarning,
-            stacklevel=2,
+            "folder that matplotlib.get_cachedir() names."
         )
     return name
 

@@ -1,13 +1,17 @@
 """The error for bad input, and the checks that many packages share."""
 
+import sys
 import warnings
 from collections.abc import Mapping
 from difflib import get_close_matches
 from importlib import import_module
 from numbers import Integral, Real
+from types import FrameType
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_LIBRARIES = ("neuroctl", "sklearn", "joblib", "contextlib")
 
 
 class InputError(ValueError):
@@ -19,7 +23,12 @@ class NeuroctlWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, NeuroctlWarning, stacklevel=3)
+    """Give a `NeuroctlWarning` that points at the user's own line."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, NeuroctlWarning, stacklevel=level)
 
 
 def is_auto(value: object) -> bool:
