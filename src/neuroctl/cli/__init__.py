@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so `--help` is quick."""
 
+import atexit
+import gc
 import signal
 import sys
 import warnings
@@ -21,6 +23,7 @@ from neuroctl.cli.simulate import simulate
 from neuroctl.cli.study import study
 from neuroctl.cli.tsp import tsp
 from neuroctl.runtime.errors import InputError
+from neuroctl.runtime.memory import rare_collections
 
 app = typer.Typer(
     help="Small neural networks for modelling and control.",
@@ -58,7 +61,8 @@ def main() -> None:
     """Run a command. Bad input gives one message on stderr and exit status 2."""
     if isinstance(sys.stdout, TextIOWrapper):  # Names in any script must survive redirection.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
-    with warnings.catch_warnings(), _instant_ctrl_c():
+    atexit.register(gc.freeze)  # Spares a last search for garbage in every library loaded.
+    with warnings.catch_warnings(), _instant_ctrl_c(), rare_collections():
         warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)
         try:
             app(prog_name="neuroctl")

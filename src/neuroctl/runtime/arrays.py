@@ -11,6 +11,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+_CHEAP_COPY = 10_000_000
+
 
 def column_names(data: Any) -> tuple[str, ...] | None:
     """The names that a DataFrame or a named Series carries."""
@@ -49,6 +51,8 @@ def as_columns(data: Any, what: str, missing: bool = False) -> Floats:
     if values.ndim > 2:
         raise InputError(f"{what} has shape {values.shape}. Give one row for each sample.")
     values = values if values.ndim == 2 else values.reshape(-1, 1)
+    if not values.flags.writeable and values.size < _CHEAP_COPY:
+        values = values.copy()  # pandas lends read-only views, for which Numba compiles again.
     bad = np.isinf(values) if missing else ~np.isfinite(values)
     if bad.any():
         row, column = np.argwhere(bad)[0]

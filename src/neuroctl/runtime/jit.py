@@ -5,28 +5,53 @@ code, so that Numba can cache them. They release the GIL, and NaN and infinity k
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 
 from neuroctl.runtime import progress
+from neuroctl.runtime.memory import rare_collections
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    """Numba's compiled function, with less of the work that makes a first run slow."""
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # Otherwise f(x, 0) and f(x, i) in other kernels compile f and all that it calls twice.
+        return super().get_call_template(tuple(map(numba.types.unliteral, args)), kws)
+
+    def compile(self, sig: Any) -> Any:
+        with rare_collections():
+            return super().compile(sig)
 
 
-def _compile(function: F, **options: Any) -> F:
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
-    except RuntimeError:  # Numba found no folder to write its cache to.
-        return cast(F, numba.njit(**_OPTIONS, **options)(function))
+def _compile(function: F, allocates: bool, public: bool = True) -> F:
+    if numba.config.DISABLE_JIT:
+        return function
+    options = {
+        "nopython": True,
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"contract", "reassoc", "nsz"},
+        "no_cfunc_wrapper": True,
+        "no_cpython_wrapper": not public,
+        "_nrt": allocates,
+    }
+    compiled = _Kernel(function, targetoptions=options)
+    if public:
+        with suppress(RuntimeError):  # Numba found no folder to write its cache to.
+            compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def kernel(function: F) -> F:
     """Compile on first call. The function may allocate arrays."""
-    return _compile(function, _nrt=True)
+    return _compile(function, allocates=True)
 
 
 def leaf(function: F) -> F:
@@ -35,7 +60,7 @@ def leaf(function: F) -> F:
     It is built without reference counting, whose atomic operations would otherwise cost more
     than a small network's arithmetic.
     """
-    return _compile(function, _nrt=False)
+    return _compile(function, allocates=False)
 
 
 def part(function: F) -> F:
@@ -43,8 +68,7 @@ def part(function: F) -> F:
 
     It has no entry from Python, which for tuples of many arrays is most of the compiling.
     """
-    hidden = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(**_OPTIONS, **hidden, _nrt=False)(function))
+    return _compile(function, allocates=False, public=False)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from neuroctl.runtime.memory import rare_collections
+
 
 def lazy_exports(package: str, file: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """Return `__getattr__` and `__dir__` for the package whose `__init__.py` is `file`.
@@ -28,9 +30,10 @@ def lazy_exports(package: str, file: str) -> tuple[Callable[[str], Any], Callabl
         if name not in homes():
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         home = homes()[name]
-        if home == package:
-            return import_module(f"{package}.{name}")
-        value = getattr(import_module(home), name)
+        with rare_collections():
+            if home == package:
+                return import_module(f"{package}.{name}")
+            value = getattr(import_module(home), name)
         setattr(sys.modules[package], name, value)
         return value
 
