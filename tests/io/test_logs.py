@@ -116,3 +116,9 @@ def test_a_log_to_simulate_needs_no_outputs(save):
     assert [run.y.shape for run in nc.read_log(path, ["u"]).runs] == [(2, 0), (3, 0)]
     with pytest.raises(InputError, match="no column 'y'"):
         nc.read_log(path, ["u"], ["y"])
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [("Y", "y"), (["u", 1], "y"), ("u", ["y", "y"])])
+def test_a_column_named_twice_is_refused_on_reading(save, inputs, outputs):
+    with pytest.raises(InputError, match="is named twice"):
+        nc.read_log(save(u=[1, 2, 3], y=[4, 5, 7]), inputs, outputs)

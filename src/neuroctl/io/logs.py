@@ -132,6 +132,11 @@ def _cut(
     notes, restarts = list(table.attrs["notes"]), table.attrs["restarts"]
     names, held = find_columns(table, inputs + outputs), find_columns(table, hold)
     driving = names[: len(inputs)]
+    if twice := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
+        raise InputError(
+            f"{some(twice)} is named twice among the inputs and outputs. Name each column once; "
+            "a model feeds its own outputs back by itself."
+        )
     if strays := [name for name in held if name not in driving]:
         raise InputError(f"--hold names {some(strays)}, but only inputs can be held.")
     values = np.column_stack([_signal(table[name], notes) for name in names])
