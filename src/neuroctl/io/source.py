@@ -16,6 +16,12 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030
 _START_BYTES = 200_000
 
 
+def encoding_of(content: bytes) -> str:
+    if encoding := chardet.detect(content, include_encodings=_ENCODINGS)["encoding"]:
+        return encoding
+    raise InputError("It is not text. Save a table as CSV, .xlsx or .mat, or add --encoding.")
+
+
 class Source:
     """A file of which only the `start` is read until more is needed."""
 
@@ -40,9 +46,7 @@ class Source:
         return self.path.open("rb") if self.on_disk else io.BytesIO(self.content)
 
     def make_utf8(self, encoding: str | None, notes: list[str]) -> None:
-        encoding = encoding or chardet.detect(self.start, include_encodings=_ENCODINGS)["encoding"]
-        if encoding is None:
-            raise InputError("It is not a table. Save it as CSV, .xlsx or .mat, or add --encoding.")
+        encoding = encoding or encoding_of(self.start)
         codec = codecs.lookup(encoding).name
         if not self.start.isascii() or codec.startswith("utf-16"):
             notes.append(f"Read the text as {encoding.upper()}; --encoding sets another encoding.")

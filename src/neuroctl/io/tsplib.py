@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from neuroctl.io.source import Source, encoding_of
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError, choose
 from neuroctl.runtime.files import PathLike, read_bytes
@@ -77,22 +78,19 @@ _FORMATS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 Section = list[tuple[int, str]]
 
 
-def _text(content: bytes) -> str:
-    # Keywords and numbers are ASCII, and the zero bytes of UTF-16 carry nothing for them.
-    return content.decode("utf-8-sig", "ignore").replace("\0", "")
-
-
 def is_tsplib(path: PathLike) -> bool:
     """Whether the file is named, or starts, like a TSPLIB file."""
     if Path(path).suffix.lower() in (".tsp", ".atsp"):
         return True
-    return b"EDGE_WEIGHT_TYPE" in read_bytes(path, MOST_BYTES)[:4000].replace(b"\0", b"")
+    # A look into a pipe would use it up.
+    return Path(path).is_file() and b"EDGE_WEIGHT_TYPE" in Source(path).start[:4000]
 
 
 def read_tsplib(path: PathLike) -> Cities:
     """Read a file of up to 2,000 cities and 30 MB. Distances are rounded as TSPLIB rounds them."""
-    text = _text(read_bytes(path, MOST_BYTES))
+    content = read_bytes(path, MOST_BYTES)
     try:
+        text = content.decode(encoding_of(content), "replace")
         return _cities(*_split(text), Path(path).stem)
     except InputError as error:
         raise InputError(f"Cannot read {path} as a TSPLIB file. {error}") from error
