@@ -129,7 +129,7 @@ def test_spreadsheet_day_numbers_are_dates_only_under_a_date_name(read):
 def test_status_words_are_missing_and_reported_with_their_lines(read):
     table = read("t,y,state\n0,Bad,NA\n1,2,on\n2,#N/A,off\n3,4,on\n4,Tripped,on\n5,inf,on\n6,7,on")
     assert_array_equal(table.y, [NAN, 2, NAN, 4, NAN, NAN, 7])
-    assert "'Bad', '#N/A', 'Tripped' in y as missing (lines 2, 4, 6)" in notes(table)
+    assert "'Bad', '#N/A', 'Tripped', 'inf' in y as missing (lines 2, 4, 6, 7)" in notes(table)
     assert table.state[0] == "NA"
     longer = read("t;y\n" + "0;1,5\n" * 30 + "1;Bad\n2;1e-3\n3;1.000\n")
     assert_array_equal(longer.y[-4:], [1.5, NAN, 0.001, 1000])
@@ -381,3 +381,13 @@ def test_the_numbers_of_experiments_are_identifiers(name):
     assert label_kind(pd.Series([2, 1, 3], name=name)) == "identifier"
     assert label_kind(pd.Series([1, 1, 2], name=name)) is None
     assert label_kind(pd.Series([2, 1, 3], name="number of stages")) is None
+
+
+def test_a_table_can_be_edited_after_reading(read):
+    table = read("t,y,kind\n0,1.5,a\n1,Bad,b\n2,3,a")
+    table.loc[0] = [5, 2.5, "c"]
+    assert table.iloc[0].tolist() == [5, 2.5, "c"]
+
+
+def test_missing_marks_may_come_as_an_array(read):
+    assert_array_equal(read("t,y\n0,-200\n1,2", missing=np.array([-200, -1])).y, [NAN, 2])

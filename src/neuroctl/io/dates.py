@@ -64,15 +64,17 @@ def _day(text: str, order: str) -> float:
     return np.nan
 
 
-def _split(text: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Each stamp's date and clock time. Most columns can be cut at one position."""
+def _split(text: pd.Series) -> tuple[np.ndarray, list[str], pd.Series]:
+    """Each stamp's date, as its place in a list of them, and its clock time."""
     first = STAMP.fullmatch(text.iloc[0])
-    if first and first["date"]:
-        dates = text.str.slice(0, len(first["date"]) + 1)
-        if all(re.fullmatch(rf"{_DATE}[ T_,]", d, re.IGNORECASE) for d in dates.unique()):
-            return dates, text.str.slice(len(first["date"]) + 1)
-    parts = text.str.extract(rf"(?is)^({_DATE})?(.*)").fillna("")
-    return parts[0], parts[1]
+    if first and first["date"]:  # Most columns can be cut at one position.
+        cut = len(first["date"]) + 1
+        codes, dates = pd.factorize(text.str.slice(0, cut))
+        if all(re.fullmatch(rf"{_DATE}[ T_,]", day, re.IGNORECASE) for day in dates):
+            return codes, dates.tolist(), text.str.slice(cut)
+    parts = text.str.strip().str.extract(rf"(?is)^({_DATE})?(.*)").fillna("")
+    codes, dates = pd.factorize(parts[0])
+    return codes, dates.tolist(), parts[1]
 
 
 def _orders(dates: Sequence[str]) -> list[str]:
@@ -94,12 +96,15 @@ def _from_iso(text: pd.Series) -> pd.Series | None:
     return None
 
 
-def _all_seconds(clocks: pd.Index) -> np.ndarray:
+def _all_seconds(text: pd.Series, blank: float) -> np.ndarray:
+    """Each clock time in seconds. One that recurs is parsed once."""
+    codes, clocks = pd.factorize(text)
+    clocks = clocks.str.strip()
     if clocks.str.fullmatch(r"\d\d:\d\d:\d\d(\.\d+)?").all():
         times = _from_iso("1970-01-01 " + clocks.to_series())
         if times is not None:
-            return np.asarray((times - pd.Timestamp(0)).dt.total_seconds())
-    return np.array([_seconds(clock) for clock in clocks.tolist()])
+            return np.asarray((times - pd.Timestamp(0)).dt.total_seconds())[codes]
+    return np.array([_seconds(clock) if clock else blank for clock in clocks.tolist()])[codes]
 
 
 def to_times(column: pd.Series, options: Options, notes: list[str]) -> pd.Series | None:
@@ -111,7 +116,7 @@ def to_times(column: pd.Series, options: Options, notes: list[str]) -> pd.Series
     text, times = text.astype(str), None
     if all(match and _ISO.fullmatch(match[0]) for match in sample):
         times = _from_iso(text)
-    if times is None and (times := _parse(text.str.strip(), options, notes)) is None:
+    if times is None and (times := _parse(text, options, notes)) is None:
         return None
     if any(match and match["zone"] for match in sample):
         notes.append(f"Converted the times in {column.name} to UTC.")
@@ -124,6 +129,10 @@ def to_times(column: pd.Series, options: Options, notes: list[str]) -> pd.Series
             f"time ({on_lines(lost.index)})."
         )
     return times.dt.as_unit("us").reindex(column.index)
+
+
+def may_be_serial(name: object) -> bool:
+    return bool(_DATE_NAME.fullmatch(str(name)))
 
 
 def from_serial(column: pd.Series, notes: list[str]) -> pd.Series:
@@ -139,23 +148,22 @@ def from_serial(column: pd.Series, notes: list[str]) -> pd.Series:
 
 def _parse(text: pd.Series, options: Options, notes: list[str]) -> pd.Series | None:
     def stamps(seconds: np.ndarray, unit: str) -> pd.Series:
-        seconds = np.where(abs(seconds) < 9e12, seconds, np.nan)
-        return pd.Series(np.round(seconds * 1e6).astype(unit), text.index)
+        seconds[abs(seconds) > 9e12] = np.nan
+        seconds *= 1e6
+        return pd.Series(np.rint(seconds, out=seconds).astype(unit), text.index, copy=False)
 
-    (day_codes, dates), (clock_codes, clocks) = (pd.factorize(part) for part in _split(text))
-    dates = dates.tolist()
+    day_codes, dates, clocks = _split(text)
     # 18.00.00 has the form of a date, but only a clock has such a middle field.
     dotted = all(re.fullmatch(r"(\d\d?\.\d\d\.\d\d)?", d) for d in dates)
     if not any(dates) or (dotted and any(d and not 1 <= int(d[-5:-3]) <= 12 for d in dates)):
-        codes, clocks = pd.factorize(text)
-        return stamps(np.where(clocks == "", np.nan, _all_seconds(clocks))[codes], "m8[us]")
-    seconds = _all_seconds(clocks)[clock_codes]
+        return stamps(_all_seconds(text, np.nan), "m8[us]")
+    seconds = _all_seconds(clocks, 0.0)
     orders = [options.dates] if options.dates else _orders(dates)
     days = {order: np.array([_day(d, order) for d in dates]) for order in orders}
     valid = np.array([~np.isnan(found) for found in days.values()])
     fits = [order for order, ok in zip(orders, valid, strict=True) if (ok == valid.any(0)).all()]
-    readings = [days[order][day_codes] * _DAY + seconds for order in fits]
-    if not fits or not np.array_equal(readings[0], readings[-1], equal_nan=True):
+    readings = [(days[order] * _DAY)[day_codes] + seconds for order in fits]
+    if not fits or not np.array_equal(days[fits[0]], days[fits[-1]], equal_nan=True):
         # The true order is the one under which the clock runs on through midnight.
         turns = np.flatnonzero(np.diff(day_codes))
         smooth = [i for i, t in enumerate(readings) if (abs(np.diff(t)[turns]) < _DAY).all()]

@@ -32,8 +32,9 @@ def _rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]
 
 def _separator(lines: list[str], options: Options) -> str:
     """The separator that leaves the most characters in numbers and time stamps."""
-    sample = [line[:2000] for (line,) in body([[line] for line in lines])]
-    sample = sample[:: 1 + len(sample) // 12]
+    filled = [line for line in lines if not line.isspace() and line]
+    later = filled[len(filled) // 2 :]
+    sample = [line[:2000] for line in later[:: 1 + len(later) // 12]]
     scores = {}
     for separator in "\t;|, ":
         rows = [_rows([line], separator)[0][0] for line in sample]
@@ -107,11 +108,12 @@ def read_text(source: Source, options: Options) -> Cells:
         raise InputError("It is empty. Give a table with one row for each sample.")
     separator = separator or _separator(lines, options)
     rows, starts = _rows(lines, separator)
-    mark = options.decimal or file_mark([cell for row in body(rows) for cell in row])
+    sample = body(rows)
+    mark = options.decimal or file_mark([cell for row in sample for cell in row])
     if options.transpose:
         cells = from_grid(rows, options)
         return Cells(cells.table, cells.layout, mark, notes)
-    if separator == " " and body(rows):
+    if separator == " " and sample:
         _mend_spaced_header(rows, lines, starts)
     layout = find_layout(rows, starts, options)
     if options.header is None or layout.names:
@@ -128,26 +130,28 @@ def read_text(source: Source, options: Options) -> Cells:
         "skipinitialspace": any(separator + " " in separator + line for line in lines[first - 1 :]),
         "na_values": {j: _BLANKS if j in layout.numeric else [""] for j in range(width)},
     }
-    table = _parse(source, head[: first - 1], first - 1 == layout.start, settings)
+    # pandas is a third slower if told to skip lines, so it takes a lone line for a header.
+    headed = first == 2 and separator != " " and len(rows[0]) == width
+    settings["header"] = 0 if headed else None
+    table = _parse(source, [] if headed else head[: first - 1], first - 1 == layout.start, settings)
+    table.index = pd.RangeIndex(first, first + len(table))
     return Cells(_check_lines(table, source, layout, separator, notes), layout, mark, notes)
 
 
 def _parse(source: Source, above: list[str], plain: bool, settings: dict[str, Any]) -> pd.DataFrame:
-    """The data, indexed by line number. Clean numbers arrive as numbers, and the rest as text.
+    """The data. Clean numbers arrive as numbers, and the rest as text.
 
     `plain` says that no cell of the lines `above` spans lines, so pandas can count them itself.
     """
-    first = len(above) + 1
     try:
         with source.open() as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             direct = source.on_disk and plain and all(line.endswith("\n") for line in above)
             file.seek(len("".join(above).encode()))
-            table = pd.read_csv(
+            return pd.read_csv(
                 source.path.absolute() if direct else file,
                 skiprows=len(above) * direct,
                 compression=None,
-                header=None,
                 skip_blank_lines=False,
                 keep_default_na=False,
                 **settings,
@@ -159,7 +163,6 @@ def _parse(source: Source, above: list[str], plain: bool, settings: dict[str, An
             line = int(opened[1]) + 1 + len(above) * (not direct)
             raise InputError(f"A quote on line {line} is never closed. Correct it.") from error
         raise
-    return table.set_axis(pd.RangeIndex(first, first + len(table)))
 
 
 def _misfit(line: int, how: str) -> InputError:
@@ -177,7 +180,9 @@ def _check_lines(
     long = np.logical_or.reduce([table[j].notna() for j in table.columns[width:]], initial=False)
     odd = table[width - 1].isna()
     for j in range(width) if separator != " " else ():  # A line with a number is plain data.
-        if odd.any() and table[j].dtype.kind in "if":
+        if not odd.any():
+            break
+        if table[j].dtype.kind in "if":
             odd &= table[j].isna()
     if not (odd := odd | long).any():
         return table

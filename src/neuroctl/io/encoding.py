@@ -65,7 +65,8 @@ def encode(value: Any) -> Any:
         return {"dict": [encode(list(pair)) for pair in value.items()]}
     name = type(value).__name__
     if name not in HOMES or not type(value).__module__.startswith("neuroctl."):
-        raise InputError(f"A {name} cannot be saved. Save a neuroctl model or controller.")
+        what = "net.to_native()" if hasattr(value, "to_native") else "a model or a controller"
+        raise InputError(f"A {name} cannot be saved. Save {what}.")
     return {"class": name, "state": {key: encode(item) for key, item in _state(value).items()}}
 
 
@@ -86,7 +87,9 @@ def decode(data: Any, depth: int = 0) -> Any:
         raise ValueError(f"it nests deeper than the limit of {MOST_NESTING} levels")
 
     def each(items: list[Any]) -> list[Any]:
-        return [decode(item, depth + 1) if type(item) in (list, dict) else item for item in items]
+        if {list, dict}.isdisjoint(map(type, items)):
+            return items
+        return [decode(item, depth + 1) for item in items]
 
     match data:
         case list():

@@ -43,7 +43,7 @@ def kind(cell: str) -> str:
 
 def body(rows: list[list[str]]) -> list[list[str]]:
     """Rows that are most likely data: some of the later half, past any title and header."""
-    filled = [row for row in rows if "".join(row).strip()]
+    filled = [row for row in rows if any(map(str.strip, row))]
     later = filled[len(filled) // 2 :]
     return later[:: max(1, min(sum(map(len, later)) // 400, len(later) // 8))]
 

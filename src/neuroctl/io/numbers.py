@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -66,10 +67,13 @@ def _value(match: re.Match[str], mark: str) -> float:
 def _plain_values(column: pd.Series, mark: str | None) -> pd.Series:
     """The cells that need no closer look. Beside decimal commas, 1.234 does: it may be whole."""
     if getattr(column.dtype, "storage", None) == "pyarrow":  # Several times faster.
-        plain = column.where(column.str.fullmatch(rf"-?[0-9]+([{mark or '.'}][0-9]+)?"))
-        if plain.count() > 0.9 * column.count():
-            plain = plain.str.replace(",", ".") if mark == "," else plain
-            return plain.astype("float64[pyarrow]").astype(float).copy()
+        plain = column.between("-.", ":")  # Whatever sorts elsewhere starts like no plain number.
+        if mark == ",":
+            plain &= ~column.str.contains(".", regex=False)
+        text = column.where(plain)
+        with suppress(ValueError):
+            text = text.str.replace(",", ".") if mark == "," else text
+            return text.astype("float64[pyarrow]").astype(float).copy()
     cells = column.to_numpy(dtype=object)
     if mark == ",":
         cells = [c.replace(".", "?").replace(",", ".") if type(c) is str else c for c in cells]
@@ -79,11 +83,13 @@ def _plain_values(column: pd.Series, mark: str | None) -> pd.Series:
 def to_numbers(column: pd.Series, mark: str | None, notes: list[str]) -> pd.Series | None:
     """The column as floats, or None if it holds text. `mark` is the file's decimal mark."""
     values = _plain_values(column, mark)
-    doubtful = values.isna() & column.notna()
+    if (doubtful := ~np.isfinite(values)).any():
+        values[doubtful] = np.nan
+        doubtful[doubtful] = column[doubtful].notna()
     codes, cells = pd.factorize(column[doubtful].astype(str))
     cells, counts = [tidy(cell) for cell in cells.tolist()], np.bincount(codes)
     matches = [NUMBER.fullmatch(cell) for cell in cells]
-    plain = values[~doubtful].count()
+    plain = values.count()
     units = {_unit(match) for match in matches if match} - {""}
     if len(units) > 1 or (plain and "%" in units):  # 5 % beside 0.05, or 1 kg beside 300 g.
         matches, units = [None if not m or _unit(m) else m for m in matches], set()

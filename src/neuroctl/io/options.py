@@ -1,7 +1,7 @@
 """The reader's options and limits, and the small helpers that its parts share."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,7 +54,7 @@ class Options:
     def markers(self) -> list[str]:
         """The user's marks for a missing cell, as text."""
         given = self.missing.split(",") if isinstance(self.missing, str) else self.missing
-        return [str(mark).strip() for mark in (given if isinstance(given, Sequence) else [given])]
+        return [str(mark).strip() for mark in (given if isinstance(given, Iterable) else [given])]
 
     @property
     def timeless(self) -> bool:
@@ -71,7 +71,7 @@ def check_width(columns: int) -> None:
 
 def spread(column: pd.Series) -> list[Any]:
     """About fifty cells from all along the column."""
-    return list(column.take(range(0, len(column), 1 + len(column) // 50)))
+    return list(column.iloc[:: 1 + len(column) // 50])
 
 
 def some(items: Sequence[object], most: int = 5) -> str:

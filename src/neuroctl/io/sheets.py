@@ -31,20 +31,24 @@ def _head(grid: Sequence[Sequence[Any]]) -> list[list[str]]:
     return [[str(cell) for cell in row] for row in grid[:HEAD_ROWS]]
 
 
+def _typed(column: pd.Series) -> pd.Series:
+    if set(map(type, column.to_numpy())) <= {float, int}:
+        return column.astype(float)
+    column = column.mask(column == "")
+    kinds = set(map(type, column.dropna()))
+    if kinds <= {float, int}:
+        return column.astype(float)
+    return pd.to_timedelta(column) if kinds <= {timedelta, pd.Timedelta} else column
+
+
 def from_grid(grid: Sequence[Sequence[Any]], options: Options) -> Cells:
     if options.transpose:
         filled = [i for i, row in enumerate(grid) if any(cell != "" for cell in row[1:])]
         grid = list(zip_longest(*(grid[i] for i in filled), fillvalue=""))
     layout = find_layout(_head(grid), list(range(1, HEAD_ROWS + 2)), options)
     table = pd.DataFrame(grid[layout.start :], range(layout.start + 1, len(grid) + 1), dtype=object)
-    table = table.mask(table == "")
-    for j in table.columns:
-        kinds = set(map(type, table[j].dropna()))
-        if kinds <= {float, int}:
-            table[j] = table[j].astype(float)
-        elif kinds <= {timedelta, pd.Timedelta}:
-            table[j] = pd.to_timedelta(table[j])
-    return Cells(table, layout, options.decimal, [])
+    columns = {j: _typed(column) for j, column in table.items()}
+    return Cells(pd.DataFrame(columns, table.index), layout, options.decimal, [])
 
 
 def read_parquet(content: bytes) -> Cells:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from neuroctl.io.columns import find_columns
-from neuroctl.io.dates import from_serial, to_times
+from neuroctl.io.dates import from_serial, may_be_serial, to_times
 from neuroctl.io.delimited import read_text
 from neuroctl.io.layout import Layout, kind
 from neuroctl.io.numbers import to_numbers
@@ -91,14 +91,19 @@ def _finish(cells: Cells, options: Options) -> pd.DataFrame:
         raise InputError("It has no rows of data. Give a table with one row for each sample.")
     names = _names(table, layout, notes)
     check_width(len(names))
-    floats = (table[j].head(1000) for j in names if table[j].dtype.kind == "f")
-    mark = cells.mark or ("." if any((column % 1 > 0).any() for column in floats) else None)
-    columns, gaps, remarked = {}, [], []
-    for j, name in names.items():
-        if empty := np.count_nonzero(table[j].isna()):
+    columns = {names[j]: column for j, column in table.items() if j in names}
+    floats = (column.to_numpy()[:1000] for column in columns.values() if column.dtype.kind == "f")
+    mark = cells.mark or (
+        "." if any((abs(np.modf(part)[0]) > 0).any() for part in floats) else None
+    )
+    gaps, remarked = [], []
+    for name, column in columns.items():
+        if _is_clean(column) and not options.markers and not may_be_serial(name):
+            continue
+        if empty := np.count_nonzero(column.isna()):
             gaps.append(f"{empty} in {name}")
         found: list[str] = []
-        columns[name] = _typed(table[j].rename(name), mark, options, found)
+        columns[name] = _typed(column.rename(name), mark, options, found)
         if found:
             remarked.append(name)
             notes += found if len(remarked) <= _MOST_NOTED else []
@@ -128,7 +133,8 @@ def _data_rows(
     if table.empty:
         return table, []
     empty = table.index
-    for j in sorted(table.columns, key=lambda j: table[j].dtype.kind == "O"):
+    texts = {j: dtype.kind == "O" for j, dtype in table.dtypes.items()}
+    for j in sorted(texts, key=texts.__getitem__):
         column = table[j] if len(empty) == len(table) else table[j].loc[empty]
         if (empty := empty[column.isna()]).empty:
             break
@@ -139,7 +145,7 @@ def _data_rows(
 
     restarts: list[int] = []
     named = [j for j in sorted(layout.numeric) if j < len(layout.names) and layout.names[j].strip()]
-    if named and all(table[j].dtype.kind == "O" for j in named):
+    if named and all(texts[j] for j in named):
         again = np.all([table[j].isin([layout.names[j]]) for j in named], axis=0)
         if restarts := table.index[again].tolist():
             notes.append(f"Skipped the header where it comes again, on {on_lines(restarts)}.")
@@ -199,6 +205,11 @@ def _names(table: pd.DataFrame, layout: Layout, notes: list[str]) -> dict[int, s
     return names
 
 
+def _is_clean(column: pd.Series) -> bool:
+    """Whether it holds finite numbers alone. Most do, and so need no call of pandas."""
+    return column.dtype.kind in "iuf" and bool(np.isfinite(column.to_numpy()).all())
+
+
 def _typed(column: pd.Series, mark: str | None, options: Options, notes: list[str]) -> pd.Series:
     """The column as numbers, times, truth values or text, with its missing cells as NaN."""
     if column.dtype.kind == "O":
@@ -240,4 +251,6 @@ def _from_text(
     if len(alike := labels[labels.str.casefold().duplicated(keep=False)]):
         spellings = some([quoted(word) for word in alike])
         notes.append(f"{column.name} has labels that differ only in letter case: {spellings}.")
+    if words.tolist() == cells.tolist():
+        return column.infer_objects()
     return words.infer_objects().reindex(codes).set_axis(column.index).rename(column.name)
