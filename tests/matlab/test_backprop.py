@@ -181,3 +181,14 @@ def test_the_native_network_can_be_saved(tmp_path):
 def test_mistakes_are_refused_by_name(action, words):
     with pytest.raises(nc.InputError, match=words):
         action()
+
+
+def test_braces_from_a_matlab_script_cannot_swap_the_layers():
+    for rest in (([2, 1], {"logsig", "purelin"}), ([2, 2], {"logsig"})):
+        with pytest.raises(nc.InputError, match="Braces make a set"):
+            nc.matlab.newff([[0, 1]], *rest)
+
+
+def test_saving_a_matlab_network_names_the_way(tmp_path):
+    with pytest.raises(nc.InputError, match="to_native"):
+        nc.save(nc.matlab.newff([[0, 1]], [2, 1]), tmp_path / "net.json")

@@ -1,6 +1,5 @@
 """The BP network object, and training it through our one loop."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -19,7 +18,7 @@ from neuroctl.matlab.trainers import TRAINERS, parameters, rule_for, stopping_fo
 from neuroctl.network import Network, Scaling
 from neuroctl.network.starts import nguyen_widrow
 from neuroctl.runtime.arrays import Floats, Ints
-from neuroctl.runtime.errors import InputError, NeuroctlWarning, choose
+from neuroctl.runtime.errors import InputError, choose, warn
 from neuroctl.training import Objective, Step
 from neuroctl.training.stopping import DIVERGED
 
@@ -144,8 +143,7 @@ class Backprop(Layered):
         stopping = stopping_for(self.trainParam, per_score(own), gain * max(variance, 1.0))
         result = training.train(own, start.weights, rule, stopping, held)
         if result.stop_reason == DIVERGED:
-            advice = "Training diverged. Lower trainParam.lr, or scale the data with mapminmax."
-            warnings.warn(advice, NeuroctlWarning, stacklevel=4)
+            warn("Training diverged. Lower trainParam.lr, or scale the data with mapminmax.")
         history = result.history
         record = Record(
             self.trainFcn,

@@ -7,7 +7,7 @@ import numpy as np
 
 from neuroctl.matlab import functions
 from neuroctl.matlab.backprop import Backprop
-from neuroctl.matlab.layered import Layered, layer_sizes
+from neuroctl.matlab.layered import Layered, function_names, layer_sizes
 from neuroctl.matlab.matrices import matrix, minmax, pair
 from neuroctl.matlab.net import Net, checked
 from neuroctl.matlab.processing import STANDARD, Port
@@ -18,8 +18,8 @@ _LEARNING = dict.fromkeys(("learngdm", "learngd"))
 
 def _names(given: Any, defaults: Sequence[str]) -> list[str]:
     """Transfer functions by name or as functions, filled up with the defaults."""
-    listed = [given] if isinstance(given, str) or callable(given) else list(given or ())
-    return [getattr(item, "__name__", item) for item in listed] + list(defaults[len(listed) :])
+    listed = function_names(given)
+    return listed + list(defaults[len(listed) :])
 
 
 def newff(P: Any, second: Any, *rest: Any, random_state: int = 0) -> Backprop:

@@ -16,8 +16,23 @@ from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError, choose
 
 
+def _listed(values: Any) -> Any:
+    if isinstance(values, set | frozenset):
+        raise InputError(
+            "Braces make a set in Python, which has no order and drops repeats. "
+            "Write MATLAB's {a, b} as [a, b]."
+        )
+    return values
+
+
+def function_names(given: Any) -> list[str]:
+    """One transfer function or several, each by name or as the function itself."""
+    listed = [given] if isinstance(given, str) or callable(given) else _listed(given)
+    return [getattr(item, "__name__", item) for item in (() if listed is None else listed)]
+
+
 def layer_sizes(sizes: Any) -> list[int]:
-    return [count("A layer size", size) for size in np.ravel(sizes).tolist()]
+    return [count("A layer size", size) for size in np.ravel(_listed(sizes)).tolist()]
 
 
 class Layered(Net):

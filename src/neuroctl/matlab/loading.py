@@ -8,6 +8,7 @@ import numpy as np
 from scipy.io import loadmat
 
 from neuroctl.matlab.backprop import Backprop
+from neuroctl.matlab.layered import function_names
 from neuroctl.matlab.matrices import matrix
 from neuroctl.matlab.processing import Port, from_limits, is_settings, scaling_of
 from neuroctl.runtime.errors import InputError, choose
@@ -120,7 +121,7 @@ def loadnet(
             f"The scalings are for {ports[0].size} inputs and {ports[1].size} outputs, but the "
             f"weights for {sizes[0]} and {sizes[-1]}. Name others with inputs= and outputs=."
         )
-    transfers = [transferFcns] if isinstance(transferFcns, str) else list(transferFcns)
+    transfers = function_names(transferFcns)
     measure = "crossentropy" if transfers[-1:] == ["softmax"] else "mse"
     net = Backprop(sizes[1:], transfers, (ports[0], ports[1]), "trainlm", measure, "", 0)
     net._assign(weights, biases)
