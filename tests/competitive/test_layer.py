@@ -20,19 +20,19 @@ def test_estimators_pass_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("features", [1, 4, 7])
+@pytest.mark.parametrize("features", [1, 4, 7, 60])
 def test_nearest_units_match_a_full_sort(features):
     rng = np.random.default_rng(features)
-    weights, X = rng.normal(size=(37, features)), rng.normal(size=(200, features))
+    weights, X = rng.normal(1e9, size=(37, features)), rng.normal(1e9, size=(200, features))
     expected = np.linalg.norm(X[:, None] - weights, axis=2).argsort(axis=1)[:, :2]
     np.testing.assert_array_equal(nearest(weights, X, 2), expected)
 
 
-@pytest.mark.parametrize("conscience", [0.0, 0.05])
-def test_learning_matches_a_plain_loop(conscience):
+@pytest.mark.parametrize(("conscience", "order"), [(0.0, "C"), (0.05, "C"), (0.05, "F")])
+def test_learning_matches_a_plain_loop(conscience, order):
     rng = np.random.default_rng(0)
     X, weights, shares = rng.normal(size=(60, 5)), rng.normal(size=(4, 5)), np.full(4, 0.25)
-    columns = weights.T.copy()
+    columns = weights.T.copy(order)
     compete(columns, X, np.arange(60), np.full(60, 0.1), shares.copy(), conscience, *scratch(4))
     for x in X:
         winner = np.argmin(shares * np.linalg.norm(x - weights, axis=1))

@@ -1,5 +1,6 @@
 """Prototypes, the metric they are compared in, and the search for the nearest."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +10,12 @@ from scipy.spatial.distance import cdist
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Floats, Ints, as_columns
 from neuroctl.runtime.errors import InputError
-from neuroctl.runtime.jit import leaf
+from neuroctl.runtime.jit import leaf, part
 from neuroctl.runtime.memory import require_memory
-from neuroctl.runtime.threads import map_blocks
+from neuroctl.runtime.threads import map_blocks, single_blas
 
 _MANY_COLUMNS = 16
+_WIDE = 48  # From here on, loops do better along the columns than along the units.
 _BLOCK_WORK = 4_000_000
 _FARTHEST = 1e15  # In scaled units; squared distances must stay finite in float32.
 
@@ -57,10 +59,23 @@ def scratch(units: int, dtype: type = np.float64) -> tuple[Any, Any]:
     return squares, squares.view(f"i{squares.itemsize}")
 
 
-@leaf
+def in_columns(weights: Floats) -> Floats:
+    """A copy as (features, units), with the axis that loops should run along contiguous."""
+    return weights.T.copy("F" if weights.shape[1] >= _WIDE else "C")
+
+
+@part
 def measure(columns: Floats, x: Floats, squares: Floats) -> None:
-    """Squared distances from x to all units. `columns` is (features, units), to vectorise."""
+    """Squared distances from x to all units. `columns` is (features, units)."""
     features, units = columns.shape
+    if columns.strides[0] < columns.strides[1]:
+        for j in range(units):
+            total = 0.0
+            for f in range(features):
+                gap = x[f] - columns[f, j]
+                total += gap * gap
+            squares[j] = total
+        return
     for j in range(units):
         squares[j] = 0.0
     whole = features - features % 4
@@ -77,7 +92,13 @@ def measure(columns: Floats, x: Floats, squares: Floats) -> None:
             squares[j] += a * a
 
 
-@leaf
+@part
+def approach(columns: Floats, unit: int, x: Floats, rate: float) -> None:
+    for f in range(x.size):
+        columns[f, unit] += rate * (x[f] - columns[f, unit])
+
+
+@part
 def smallest(bits: Ints) -> int:
     """argmin of floats that are not negative. Their bits order as integers, which vectorises."""
     least = bits[0]
@@ -100,18 +121,33 @@ def _rank(columns: Floats, X: Floats, squares: Floats, bits: Ints, ranks: Ints) 
             squares[unit] = np.inf
 
 
+def _rank_by_products(columns: Floats, X: Floats, ranks: Ints) -> None:
+    """The nearest unit has the greatest x'w - w'w / 2. Both must be centred, or rounding wins."""
+    scores = X @ columns
+    scores -= 0.5 * np.einsum("ij,ij->j", columns, columns)
+    for place in range(ranks.shape[1]):
+        ranks[:, place] = best = scores.argmax(axis=1)
+        scores[np.arange(len(X)), best] = -np.inf
+
+
 def nearest(weights: Floats, X: Floats, count: int = 1, scaling: Scaling | None = None) -> Ints:
     """The `count` nearest units of each row, as (rows, count). `scaling` applies to X alone."""
-    columns = np.ascontiguousarray(weights.T)
     ranks = np.empty((len(X), count), np.int64)
-    size = max(_BLOCK_WORK // weights.size, 64)
+    wide = weights.shape[1] >= _WIDE
+    size = max(_BLOCK_WORK // weights.size, 256 if wide else 64)
+    centre = np.median(weights[:9], axis=0) if wide else 0.0
+    columns = np.ascontiguousarray((weights - centre).T)
 
     def block(start: int) -> None:
         rows = X[start : start + size]
         rows = rows if scaling is None else scaling.apply(rows)
-        _rank(columns, rows, *scratch(len(weights)), ranks[start : start + size])
+        if wide:
+            _rank_by_products(columns, rows - centre, ranks[start : start + size])
+        else:
+            _rank(columns, rows, *scratch(len(weights)), ranks[start : start + size])
 
-    map_blocks(block, range(0, len(X), size))
+    with single_blas() if wide else nullcontext():
+        map_blocks(block, range(0, len(X), size))
     return ranks
 
 

@@ -1,16 +1,18 @@
 """Winner-take-all learning, with a conscience."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.cluster import kmeans_plusplus
 
 from neuroctl.competitive.base import Prototypes
 from neuroctl.competitive.codebook import (
     Codebook,
+    approach,
     given_start,
+    in_columns,
     measure,
     metric,
     nearest,
@@ -19,10 +21,11 @@ from neuroctl.competitive.codebook import (
 )
 from neuroctl.competitive.schedule import between, ends, lessons, passes
 from neuroctl.runtime.arrays import Floats, Ints
-from neuroctl.runtime.errors import InputError, NeuroctlWarning, is_auto, whole_number
+from neuroctl.runtime.errors import InputError, is_auto, warn, whole_number
 from neuroctl.runtime.estimator import new_inputs, training_inputs
 from neuroctl.runtime.jit import leaf
 from neuroctl.runtime.summary import Summary, Table
+from neuroctl.runtime.threads import single_blas
 
 _STARTS = 3
 _SAMPLE = 20_000  # Rows on which starts are drawn and compared.
@@ -49,8 +52,7 @@ def compete(
                 shares[j] *= 1.0 - conscience
         winner = smallest(bits)
         shares[winner] += conscience
-        for f in range(x.size):
-            columns[f, winner] += rates[t] * (x[f] - columns[f, winner])
+        approach(columns, winner, x, rates[t])
 
 
 def sample(X: Floats, size: int, rng: np.random.Generator) -> Floats:
@@ -61,7 +63,8 @@ def spread_out(X: Floats, units: int, rng: np.random.Generator) -> Floats:
     """Rows of X that lie far apart (k-means++), repeated if there are too few."""
     rows = sample(X, max(_SAMPLE, units), rng)
     seed = int(rng.integers(2**31))
-    chosen = kmeans_plusplus(rows, min(units, len(rows)), random_state=seed)[0]
+    with config_context(assume_finite=True, skip_parameter_validation=True), single_blas():
+        chosen = kmeans_plusplus(rows, min(units, len(rows)), random_state=seed)[0]
     return np.resize(chosen, (units, X.shape[1]))
 
 
@@ -69,12 +72,12 @@ def learn(
     start: Floats, X: Floats, epochs: int, rate: Floats, conscience: float, rng: np.random.Generator
 ) -> Floats:
     """Train from `start`. The conscience is dropped half way, so clusters may differ in size."""
-    columns, units = start.T.copy(), len(start)
+    columns, units = in_columns(start), len(start)
     shares = np.full(units, 1 / units)
     for order, elapsed in lessons(len(X), epochs, rng, least=4):
         acting = conscience if elapsed[0] < 0.5 else 0.0
         compete(columns, X, order, between(rate, elapsed), shares, acting, *scratch(units))
-    return columns.T
+    return np.ascontiguousarray(columns.T)
 
 
 class Competitive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Prototypes):
@@ -133,7 +136,9 @@ class Competitive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
 
         def fault(weights: Floats) -> tuple[int, float]:
             winners = nearest(weights, judges)[:, 0]
-            return -len(np.unique(winners)), float(np.sum((judges - weights[winners]) ** 2))
+            gaps = weights[winners]
+            gaps -= judges
+            return -np.count_nonzero(np.bincount(winners)), float(np.einsum("ij,ij->", gaps, gaps))
 
         tries = (learn(s, scaled, epochs, rate, c, rng) for s in starts for c in consciences)
         self.codebook_ = Codebook(scaling.undo(min(tries, key=fault)), scaling)
@@ -142,7 +147,7 @@ class Competitive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         self.quantisation_error_ = self.codebook_.error(rows, self.labels_)
         self.n_iter_ = epochs
         if self.dead_units_.size:
-            warnings.warn(self._verdict(), NeuroctlWarning, stacklevel=2)
+            warn(self._verdict())
         return self
 
     def _consciences(self, units: int) -> list[float]:

@@ -7,7 +7,14 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from neuroctl.competitive.base import Prototypes
-from neuroctl.competitive.codebook import Codebook, given_start, measure, metric
+from neuroctl.competitive.codebook import (
+    Codebook,
+    approach,
+    given_start,
+    in_columns,
+    measure,
+    metric,
+)
 from neuroctl.competitive.layer import learn, sample, spread_out
 from neuroctl.competitive.schedule import between, ends, lessons, passes
 from neuroctl.runtime.arrays import Floats, Ints, as_columns
@@ -55,9 +62,8 @@ def quantise(
             chance = 1.0 / (1.0 + np.exp(_STEEPNESS * (far - near) / (near + far)))
             slope = 8.0 * chance * (1.0 - chance) / (near + far)
             draw, push = slope * far, slope * near
-        for f in range(x.size):
-            columns[f, right] += rates[t] * draw * (x[f] - columns[f, right])
-            columns[f, wrong] -= rates[t] * push * (x[f] - columns[f, wrong])
+        approach(columns, right, x, rates[t] * draw)
+        approach(columns, wrong, x, -rates[t] * push)
 
 
 class LVQ(ClassifierMixin, Prototypes):
@@ -117,7 +123,7 @@ class LVQ(ClassifierMixin, Prototypes):
             start = np.vstack(parts)
         else:
             start = given_start(self.init, len(owners), scaling)
-        columns, squares = start.T.copy(), np.empty(len(owners))
+        columns, squares = in_columns(start), np.empty(len(owners))
         for order, elapsed in lessons(len(rows), epochs, rng):
             quantise(columns, owners, scaled, classes, order, between(rate, elapsed), rule, squares)
         if not np.abs(columns).max() < _FARTHEST * max(np.abs(start).max(), 1):
