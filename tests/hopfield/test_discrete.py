@@ -142,3 +142,8 @@ def test_hopfield_networks_load_no_heavy_package():
         "print({'sklearn', 'pandas', 'matplotlib'} & set(sys.modules))"
     )
     assert run_python(code).strip() == "set()"
+
+
+def test_stored_patterns_come_back_as_they_were_given():
+    images = 255 * np.random.default_rng(0).integers(2, size=(3, 4, 5))
+    np.testing.assert_array_equal(nc.Hopfield().fit(images).patterns_, images)

@@ -1,16 +1,14 @@
 """neuroctl tsp"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
+from neuroctl import workflows
 from neuroctl.cli.options import AsJson, Out, Seed, names
 from neuroctl.cli.output import run_job
 from neuroctl.cli.reading import Reading, reads_tables
-
-if TYPE_CHECKING:
-    from neuroctl.workflows import Job
 
 
 @reads_tables
@@ -32,13 +30,12 @@ def tsp(
 ) -> None:
     """Find a short round trip with a Hopfield network, and draw it."""
 
-    def job() -> "Job":
+    def job() -> "workflows.Job":
         from neuroctl.io.cities import read_cities
-        from neuroctl.workflows.tsp import tsp_job
 
         cities, notes = read_cities(file, names(columns), **reading)
         runs = "auto" if restarts is None else restarts
-        return tsp_job(
+        return workflows.tsp_job(
             cities, notes, polish=polish, method=method, restarts=runs, random_state=seed
         )
 

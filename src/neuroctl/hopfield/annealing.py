@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import floyd_warshall
 
+from neuroctl.runtime import progress
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.jit import leaf
 
@@ -191,7 +192,8 @@ def anneal(distances: Floats, steps: int, rng: np.random.Generator) -> Floats:
     room = np.zeros((2, n), _F), np.empty((2, n, n), _F), np.empty((3, n), _F)
     active = np.empty(n, np.int64)
     for start in range(0, len(schedule), _STEPS_AT_ONCE):
-        part = slice(start, start + _STEPS_AT_ONCE)
-        if _cool(*fixed, schedule[part], noise, offsets[part], v, *room, active):
+        progress.update("Annealing", start, len(schedule))
+        some = slice(start, start + _STEPS_AT_ONCE)
+        if _cool(*fixed, schedule[some], noise, offsets[some], v, *room, active):
             break
     return np.asarray(v, np.float64)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from neuroctl.hopfield.storage import require_room, square
+from neuroctl.hopfield.storage import is_symmetric, require_room, square
 from neuroctl.runtime.arrays import Floats, Ints, as_columns
 from neuroctl.runtime.errors import InputError, positive_number, whole_number
 from neuroctl.runtime.jit import leaf
@@ -77,8 +77,7 @@ class ContinuousHopfield:
     def __post_init__(self) -> None:
         weights = square(self.weights, "W")
         bias = _vector(self.bias, len(weights), "The bias")
-        lopsided = np.abs(weights - weights.T).max() > 1e-12 * np.abs(weights).max()
-        if lopsided or weights.diagonal().any():
+        if not is_symmetric(weights) or weights.diagonal().any():
             raise InputError(
                 "W must be symmetric with a zero diagonal, or the energy may rise. "
                 "ContinuousHopfield.from_quadratic makes such weights for any cost."

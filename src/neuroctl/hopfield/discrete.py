@@ -1,6 +1,5 @@
 """The discrete Hopfield network as an associative memory."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,9 +8,9 @@ import numpy as np
 
 from neuroctl.hopfield.patterns import Coding, as_array
 from neuroctl.hopfield.recall import OUTCOMES, Recall, settle
-from neuroctl.hopfield.storage import RULES, require_room, square
+from neuroctl.hopfield.storage import RULES, is_symmetric, require_room, square
 from neuroctl.runtime.arrays import Bools, Floats, as_columns
-from neuroctl.runtime.errors import InputError, NeuroctlWarning, choose, whole_number
+from neuroctl.runtime.errors import InputError, choose, warn, whole_number
 from neuroctl.runtime.memory import require_memory
 from neuroctl.runtime.summary import Summarised, Summary
 from neuroctl.runtime.threads import map_blocks, single_blas
@@ -38,7 +37,7 @@ class Memory:
                 f"W is for {units} units, the bias for {len(bias)} and the patterns for "
                 f"{patterns.shape[1]}. Make them agree."
             )
-        if np.abs(weights - weights.T).max() > 1e-12 * np.abs(weights).max():
+        if not is_symmetric(weights):
             raise InputError("W is not symmetric, so it has no energy. Use (W + W.T) / 2.")
         vars(self).update(weights=weights, bias=bias, patterns=patterns)
 
@@ -116,7 +115,7 @@ class Hopfield(Summarised):
         signs = coding.encode(values)
         self._memory = Memory(store(signs), np.zeros(coding.units), signs, coding)
         for note in self._notes():
-            warnings.warn(note, NeuroctlWarning, stacklevel=2)
+            warn(note)
         return self
 
     @classmethod
@@ -175,6 +174,7 @@ class Hopfield(Summarised):
 
     @property
     def patterns_(self) -> Floats:
+        """The stored patterns, in the shape and the two values that they were given in."""
         coding = self.memory.coding
         return coding.decode(self.memory.patterns).reshape(-1, *coding.shape)
 

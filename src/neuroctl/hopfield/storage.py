@@ -20,6 +20,13 @@ def square(matrix: Any, what: str) -> Floats:
     return values
 
 
+def is_symmetric(weights: Floats) -> bool:
+    """Whether it is so apart from rounding. The exact test goes first, as it is far quicker."""
+    if np.array_equal(weights, weights.T):
+        return True
+    return bool(np.abs(weights - weights.T).max() <= 1e-12 * np.abs(weights).max())
+
+
 def hebb(patterns: Floats) -> Floats:
     """W = X'X / N."""
     return _without_diagonal(patterns.T @ patterns / patterns.shape[1])
@@ -42,15 +49,16 @@ def storkey(patterns: Floats) -> Floats:
 
 def projector(rows: Floats) -> Floats:
     """The orthogonal projector onto the span of the rows."""
-    _, sizes, axes = np.linalg.svd(rows, full_matrices=False)
-    axes = axes[sizes > 1e-10 * sizes[0]]
-    return np.asarray(axes.T @ axes)
+    axes, sizes, _ = np.linalg.svd(rows.T, full_matrices=False)
+    axes = axes[:, sizes > 1e-10 * sizes[0]]
+    return np.asarray(axes @ axes.T)
 
 
 def projection(patterns: Floats) -> Floats:
     """W = pinv(X) X, under which every pattern is stable."""
     weights = projector(patterns)
-    weights[np.abs(weights) < 1e-13] = 0.0  # Rounding must not break what is really a tie.
+    # Rounding must not break what is really a tie.
+    weights[(weights < 1e-13) & (weights > -1e-13)] = 0.0
     return _without_diagonal(weights)
 
 

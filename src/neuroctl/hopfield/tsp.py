@@ -113,11 +113,8 @@ def solve_tsp(
     # Cities at one spot are one stop, as nothing could make the network choose between them.
     _, first, stop = np.unique(d, axis=0, return_index=True, return_inverse=True)
     stops = np.sort(first)
-    stop, apart, n = (
-        np.searchsorted(stops, first[stop.ravel()]),
-        d[np.ix_(stops, stops)],
-        len(stops),
-    )
+    stop = np.searchsorted(stops, first[stop.ravel()])
+    apart, n = d[np.ix_(stops, stops)], len(stops)
     if restarts == "auto":
         restarts = int(np.clip(32 * (120 / n) ** 2, 4, 32))
     if steps == "auto":
