@@ -4,7 +4,6 @@ from sklearn.datasets import load_iris
 from sklearn.model_selection import cross_val_score
 
 import neuroctl as nc
-from neuroctl.report.competitive import plot_map, plot_planes, plot_prototypes
 
 iris = load_iris(as_frame=True)
 X, species = iris.data, iris.target_names[iris.target]
@@ -13,8 +12,8 @@ print(nc.Competitive(3).fit(X).summary(), end="\n\n")
 
 som = nc.SOM((6, 9), topology="hexagonal").fit(X)
 print(som.summary(), end="\n\n")
-plot_map(som, X, species).savefig("iris_map.png")
-plot_planes(som).savefig("iris_planes.png")
+nc.report.plot_map(som, X, species).savefig("iris_map.png")
+nc.report.plot_planes(som).savefig("iris_planes.png")
 
 print(f"LVQ, five-fold accuracy: {cross_val_score(nc.LVQ(), X, species).mean():.3f}")
-plot_prototypes(nc.LVQ().fit(X, species), X).savefig("iris_lvq.png")
+nc.report.plot_prototypes(nc.LVQ().fit(X, species), X).savefig("iris_lvq.png")

@@ -3,7 +3,6 @@
 import numpy as np
 
 import neuroctl as nc
-from neuroctl.report.hopfield import plot_energy, plot_recall
 
 FONT = """
 .###. ..#.. .###. ####. ...#. ##### ..##. ##### .###. .###.
@@ -20,5 +19,5 @@ noisy = digits ^ (np.random.default_rng(0).uniform(size=digits.shape) < 0.2)
 
 result = nc.Hopfield(rule="projection").fit(digits).recall(noisy)
 print(result.summary())
-plot_recall(noisy, result).savefig("digits.png")
-plot_energy(result).savefig("digits_energy.png")
+nc.report.plot_recall(noisy, result).savefig("digits.png")
+nc.report.plot_energy(result).savefig("digits_energy.png")

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 import neuroctl as nc
-from neuroctl.report.hopfield import plot_tour
 
 points = np.random.default_rng(0).uniform(size=(50, 2))
 distances = cdist(points, points)
@@ -14,4 +13,4 @@ print(original.summary(), end="\n\n")
 
 tour = nc.solve_tsp(distances, polish=True)
 print(tour.summary())
-plot_tour(tour, points).savefig("tour.png")
+nc.report.plot_tour(tour, points).savefig("tour.png")

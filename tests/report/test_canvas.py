@@ -74,3 +74,11 @@ def test_a_long_trace_keeps_its_spikes_and_its_lone_readings():
     assert len(drawn) <= 4002
     assert (drawn[123_457], drawn[999_999]) == (50, -40)
     assert line.get_ydata()[line.get_markevery()].tolist() == [7]
+
+
+def test_a_logarithmic_axis_shows_plain_numbers():
+    figure, (panel,) = panels(1)
+    panel.semilogy([0.001, 10])
+    figure.draw_without_rendering()
+    assert {"0.001", "0.1", "10"} <= {text.get_text() for text in panel.get_yticklabels()}
+    assert not any(text.get_text() for text in panel.get_yticklabels(minor=True))

@@ -9,19 +9,32 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.ticker import LogFormatterSciNotation
 
 from neuroctl.report import fonts
 from neuroctl.runtime.arrays import Floats, Ints
 
 BLUE, ORANGE, GREEN, GREY = "#1f66b0", "#d9730d", "#2a8f5a", "#6b7480"
-_WIDTH = 8.0
+WIDTH = 7.0
 _MOST_POINTS = 4000
+
+
+class _PlainLog(LogFormatterSciNotation):
+    """0.03 for 3 x 10^-2: easier to read, and typesetting would take longer than the plot."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return super().__call__(x, pos) and self.fix_minus(f"{x:g}")
 
 
 class Plot(Figure):
     """A figure that picks its fonts and folds long labels whenever it is drawn or saved."""
 
     def draw(self, renderer: Any) -> None:
+        for axis in (axis for panel in self.axes for axis in (panel.xaxis, panel.yaxis)):
+            for ticker in (axis.major, axis.minor):
+                if type(ticker.formatter) is LogFormatterSciNotation:
+                    ticker.formatter = _PlainLog()
+                    ticker.formatter.set_axis(axis)
         for text in self.findobj(Text):
             text.set_fontfamily(fonts.families())
         for panel in self.axes:
@@ -59,7 +72,7 @@ def _fold(text: Text, room: float) -> None:
 
 def figure(height: float) -> Figure:
     """An empty figure of report width, `height` inches high."""
-    return Plot(figsize=(_WIDTH, height), layout="constrained")
+    return Plot(figsize=(WIDTH, height), layout="constrained")
 
 
 def panels(rows: int, columns: int = 1, height: float = 2.3) -> tuple[Figure, list[Axes]]:

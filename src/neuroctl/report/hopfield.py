@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from neuroctl.report.canvas import BLUE, GREY, ORANGE, label, legend, panels
+from neuroctl.report.canvas import BLUE, ORANGE, label, legend, panels
 from neuroctl.runtime.arrays import as_columns
 from neuroctl.runtime.errors import InputError
 
@@ -82,7 +82,7 @@ def plot_tour(
     if names is not None and len(names) <= _MOST_NAMES:
         for name, point in zip(names, xy, strict=True):
             text = label(str(name)[:20])
-            panel.annotate(text, point, (3, 3), textcoords="offset points", size=8, color=GREY)
+            panel.annotate(text, point, (3, 3), textcoords="offset points", size=9)
     panel.set_aspect("equal", adjustable="datalim")
     legend(figure)
     return figure

@@ -47,14 +47,14 @@ def choose(what: str, name: object, options: Mapping[str, T]) -> T:
 
 def whole_number(name: str, value: object, minimum: int = 1) -> int:
     """Return `value` as an int, or refuse it."""
-    if not isinstance(value, Integral) or int(value) < minimum:
+    if not isinstance(value, int | Integral) or int(value) < minimum:
         raise InputError(f"{name} is {value!r}. Give a whole number of at least {minimum}.")
     return int(value)
 
 
 def positive_number(name: str, value: object, zero: bool = False) -> float:
     """Return `value` as a finite float above zero (or at zero, if allowed), or refuse it."""
-    number = float(value) if isinstance(value, Real) else float("nan")
+    number = float(value) if isinstance(value, float | Real) else float("nan")
     if not 0 <= number < float("inf") or (number == 0 and not zero):
         wanted = "0 or more" if zero else "above 0"
         raise InputError(f"{name} is {value!r}. Give a finite number, {wanted}.")

@@ -4,6 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field
 from html import escape
 from typing import Any
+from unicodedata import east_asian_width
 
 
 def show(value: Any) -> str:
@@ -17,16 +18,25 @@ def show(value: Any) -> str:
     return str(value)
 
 
-@dataclass(frozen=True)
+def _width(text: str) -> int:
+    """The places that it takes on a terminal, where a Chinese character takes two."""
+    return len(text) + (0 if text.isascii() else sum(east_asian_width(c) in "WF" for c in text))
+
+
+@dataclass(frozen=True, repr=False)
 class Table:
     title: str
     columns: list[str]
     rows: list[list[Any]]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         cells = [self.columns, *([show(cell) for cell in row] for row in self.rows)]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+        widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+
+        def padded(cell: str, width: int) -> str:
+            return cell + " " * (width - _width(cell))
+
+        lines = ("  " + "  ".join(map(padded, row, widths)).rstrip() for row in cells)
         return "\n".join([self.title, *lines])
 
     def _repr_html_(self) -> str:
@@ -38,7 +48,7 @@ class Table:
         return f"<table><caption>{escape(self.title)}</caption><tr>{head}</tr>{body}</table>"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Summary:
     """A verdict in plain words, then notes, tables of scores, and facts such as settings."""
 
@@ -48,7 +58,7 @@ class Summary:
     tables: list[Table] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         parts = [
             f"{self.title}\n{self.verdict}".strip(),
             "\n".join(f"Note: {note}" for note in self.notes),
