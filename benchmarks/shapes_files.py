@@ -83,7 +83,7 @@ def reporting() -> Iterator[tuple]:
         figure = Figure((WIDTH, 0.6 + 2.3 * len(signals)), layout="constrained")
         for panel, signal in zip(figure.subplots(len(signals), sharex=True), signals, strict=True):
             panel.plot(signal, linewidth=1.1)
-        figure.savefig(io.BytesIO(), format="png", dpi=160)
+        figure.savefig(io.BytesIO(), format="png", dpi=180)
 
     for shape in ((2, 200), (8, 2000), (2, 300_000)):
         signals = np.random.default_rng(0).normal(size=shape).cumsum(axis=1)

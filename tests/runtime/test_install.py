@@ -27,6 +27,11 @@ def test_a_control_loop_needs_no_table_or_plot_library():
     assert run_python(code + LOADED).strip() == "['numba', 'numpy', 'scipy']"
 
 
+def test_the_matlab_names_need_no_table_or_plot_library():
+    loaded = run_python("from neuroctl.matlab import *\n" + LOADED)
+    assert loaded.strip() == "['numba', 'numpy', 'scipy']"
+
+
 def test_every_public_name_loads():
     assert all(getattr(nc, name) is not None for name in nc.__all__)
     assert "BPRegressor" in dir(nc)

@@ -1,7 +1,5 @@
 """Competitive networks: each row is answered by the unit whose weights are nearest to it."""
 
-from neuroctl.competitive.layer import Competitive
-from neuroctl.competitive.lvq import LVQ
-from neuroctl.competitive.som import SOM
+from neuroctl.runtime.lazy import lazy_exports
 
-__all__ = ["LVQ", "SOM", "Competitive"]
+__getattr__, __dir__ = lazy_exports(__name__, __file__)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Floats, Ints, as_columns
@@ -121,10 +120,10 @@ def _rank(columns: Floats, X: Floats, squares: Floats, bits: Ints, ranks: Ints) 
             squares[unit] = np.inf
 
 
-def _rank_by_products(columns: Floats, X: Floats, ranks: Ints) -> None:
+def _rank_by_products(columns: Floats, halves: Floats, X: Floats, ranks: Ints) -> None:
     """The nearest unit has the greatest x'w - w'w / 2. Both must be centred, or rounding wins."""
     scores = X @ columns
-    scores -= 0.5 * np.einsum("ij,ij->j", columns, columns)
+    scores -= halves
     for place in range(ranks.shape[1]):
         ranks[:, place] = best = scores.argmax(axis=1)
         scores[np.arange(len(X)), best] = -np.inf
@@ -137,12 +136,13 @@ def nearest(weights: Floats, X: Floats, count: int = 1, scaling: Scaling | None 
     size = max(_BLOCK_WORK // weights.size, 256 if wide else 64)
     centre = np.median(weights[:9], axis=0) if wide else 0.0
     columns = np.ascontiguousarray((weights - centre).T)
+    halves = 0.5 * np.einsum("ij,ij->j", columns, columns)
 
     def block(start: int) -> None:
         rows = X[start : start + size]
         rows = rows if scaling is None else scaling.apply(rows)
         if wide:
-            _rank_by_products(columns, rows - centre, ranks[start : start + size])
+            _rank_by_products(columns, halves, rows - centre, ranks[start : start + size])
         else:
             _rank(columns, rows, *scratch(len(weights)), ranks[start : start + size])
 
@@ -171,6 +171,8 @@ class Codebook:
         return nearest(self.scaling.apply(self.weights), X, count, self.scaling)
 
     def distances(self, X: Floats) -> Floats:
+        from scipy.spatial.distance import cdist
+
         units = len(self.weights)
         require_memory(
             8 * len(X) * units,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.competitive import LVQ, SOM, Competitive
+import neuroctl as nc
 from neuroctl.competitive.codebook import Codebook
 from neuroctl.matlab.layered import layer_sizes
 from neuroctl.matlab.matrices import classes_of, matrix, minmax, pair, samples
@@ -72,7 +72,7 @@ def newc(
 ) -> Nearest:
     """A competitive layer of S units, with learning rate KLR and conscience rate CLR."""
     units = count("S", S)
-    model = Competitive(units, rate=KLR, conscience=CLR, scale=False, random_state=random_state)
+    model = nc.Competitive(units, rate=KLR, conscience=CLR, scale=False, random_state=random_state)
     return Nearest("competitive layer", PR, units, model)
 
 
@@ -97,7 +97,7 @@ def newsom(
         raise InputError(f"D is {D!r}. Give the size of a map of one or two dimensions.")
     if OSTEPS != 1000:
         raise InputError("OSTEPS is not supported. Set the length with net.trainParam.epochs.")
-    model = SOM(
+    model = nc.SOM(
         (sides[1] if len(sides) == 2 else 1, sides[0]),  # MATLAB counts along the first side first.
         topology=choose("topology", TFCN, {"hextop": "hexagonal", "gridtop": "rectangular"}),
         neighbourhood="bubble",
@@ -120,7 +120,7 @@ def newlvq(
             f"PC is {PC!r}. Give shares that sum to 1 and leave each class a unit of {units}."
         )
     rule = choose("learning function", LF, {"learnlv1": "lvq1", "learnlv2": "lvq2.1"})
-    model = LVQ(counts.tolist(), rule=rule, rate=LR, scale=False, random_state=random_state)
+    model = nc.LVQ(counts.tolist(), rule=rule, rate=LR, scale=False, random_state=random_state)
     net = Nearest("LVQ network", PR, units, model, layers=2)
     net.LW[1][0] = np.repeat(np.eye(len(counts)), counts, axis=1)
     return net

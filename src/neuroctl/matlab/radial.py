@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.feedforward.kernel import GRNN, PNN
-from neuroctl.feedforward.rbf import RBFRegressor
+import neuroctl as nc
 from neuroctl.matlab.matrices import classes_of, pair, samples
 from neuroctl.matlab.net import Net, weights_of
 from neuroctl.matlab.trainers import count
@@ -58,7 +57,7 @@ class Radial(Net):
 
 def newrbe(P: Any, T: Any, spread: float = 1.0) -> Radial:
     """One unit on each sample, with no error on them."""
-    model = RBFRegressor("exact", width=_width(spread), ridge=0.0, scale=False)
+    model = nc.RBFRegressor("exact", width=_width(spread), ridge=0.0, scale=False)
     return Radial("radial basis network", model.fit(*pair(P, T, None, None)))
 
 
@@ -68,18 +67,18 @@ def newrb(
     """Add units until the mean squared error is `goal` or there are MN. DF has no effect."""
     X, Y = pair(P, T, None, None)
     units = len(X) if MN is None else min(count("MN", MN), len(X))
-    model = RBFRegressor("ols", units=units, width=_width(spread), ridge=0.0, scale=False)
+    model = nc.RBFRegressor("ols", units=units, width=_width(spread), ridge=0.0, scale=False)
     return Radial("radial basis network", model.set_params(goal=goal).fit(X, Y))
 
 
 def newgrnn(P: Any, T: Any, spread: float = 1.0) -> Radial:
     """The mean of the targets, weighted by nearness."""
-    model = GRNN(_width(spread), scale=False).fit(*pair(P, T, None, None))
+    model = nc.GRNN(_width(spread), scale=False).fit(*pair(P, T, None, None))
     return Radial("general regression network", model)
 
 
 def newpnn(P: Any, T: Any, spread: float = 0.1) -> Radial:
     """The class with the most nearby samples. T has a 1 in the row of each sample's class."""
     X, Y = pair(P, T, None, None)
-    model = PNN(_width(spread), scale=False).fit(X, classes_of(Y))
+    model = nc.PNN(_width(spread), scale=False).fit(X, classes_of(Y))
     return Radial("probabilistic network", model, Y.shape[1])

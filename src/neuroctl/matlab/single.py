@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.feedforward.adaline import Adaline, delay_line
-from neuroctl.feedforward.perceptron import Perceptron
+import neuroctl as nc
 from neuroctl.matlab.layered import Layered
 from neuroctl.matlab.matrices import given, minmax, pair, samples
 from neuroctl.matlab.processing import Port
@@ -41,7 +40,7 @@ class Threshold(SingleLayer):
             raise InputError(f"T holds values that these units never give. Use {low:g} and 1.")
         settings = {"rate": 1 - low, "pocket": False, "shuffle": False}
         fires = (Y[:, 0] if Y.shape[1] == 1 else Y) == 1
-        model = self._learn(Perceptron, X, fires.astype(int), **settings)
+        model = self._learn(nc.Perceptron, X, fires.astype(int), **settings)
         perf = model.history_ * (1 - low) / Y.size
         return Record("trainc", model.stop_reason_, model.n_iter_, perf, np.arange(len(X)))
 
@@ -59,6 +58,8 @@ class Linear(SingleLayer):
         return inputs[np.tile(np.arange(len(inputs)), len(self._delays))], outputs
 
     def _taps(self, X: Floats, Pi: Any) -> Floats:
+        from neuroctl.feedforward.adaline import delay_line
+
         shape = max(self._delays), self.input.size
         past = samples(Pi, "Pi", shape[1], shape[0]) if given(Pi) else np.zeros(shape)
         return delay_line(X, self._delays, past)
@@ -71,7 +72,7 @@ class Linear(SingleLayer):
     def _train(self, *data: Any) -> Record:
         X, Y = self._examples(data[:2] + data[3:])
         p, taps = self.trainParam, self._taps(X, data[2] if len(data) > 2 else None)
-        model = self._learn(Adaline, taps, Y, rate=p.lr, rule="batch", goal=p.goal)
+        model = self._learn(nc.Adaline, taps, Y, rate=p.lr, rule="batch", goal=p.goal)
         perf, reason = model.history_, model.stop_reason_
         best = int(np.nanargmin(perf)) if reason == DIVERGED else model.n_iter_
         return Record("trainb", reason, best, perf, np.arange(len(X)))
@@ -98,7 +99,7 @@ def newlind(P: Any, T: Any) -> Linear:
     """The linear layer with the least squared error."""
     X, Y = pair(P, T, None, None)
     net = newlin(X.T, Y.shape[1])
-    net._learn(Adaline, X, Y, rule="exact")
+    net._learn(nc.Adaline, X, Y, rule="exact")
     return net
 
 

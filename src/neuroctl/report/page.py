@@ -7,6 +7,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
@@ -15,6 +16,7 @@ from neuroctl import __version__
 from neuroctl.report import fonts
 from neuroctl.runtime.summary import Summary, Table, show
 
+_DPI = 180
 _IMAGE_BYTES = 2_000_000  # For all figures together; base64 adds a third.
 
 
@@ -25,8 +27,16 @@ class _Picture(NamedTuple):
 
 
 def _draw(caption: str, figure: Figure) -> _Picture:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=160, facecolor="white")
+    """Draws once, where `savefig` would draw a second time just to lay the figure out."""
+    buffer, canvas, dpi = io.BytesIO(), figure.canvas, figure.dpi
+    try:
+        figure.set_dpi(_DPI)
+        pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    finally:
+        figure.set(dpi=dpi, canvas=canvas)
+    page = Image.new("RGB", size, "white")
+    page.paste(image := Image.frombytes("RGBA", size, pixels), mask=image)
+    page.save(buffer, "png")
     words = " ".join(text.get_text() for text in figure.findobj(Text)).replace("\n", " ")
     return _Picture(caption, buffer.getvalue(), fonts.stand_ins(words))
 
