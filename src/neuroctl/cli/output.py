@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,7 +27,7 @@ class _Bar:
         from rich.progress import Progress
 
         console = Console(stderr=True)
-        self.display = Progress(console=console, transient=True, disable=not console.is_terminal)
+        self.display = Progress(console=console, transient=True)
         self._task = self.display.add_task("Starting", total=None)
         self._announced = False
 
@@ -43,8 +43,9 @@ class _Bar:
 @contextmanager
 def showing_progress() -> Iterator[None]:
     bar = _Bar()
-    with bar.display, progress.listening(bar):
-        bar.display.console.show_cursor()  # Ctrl-C would leave it hidden.
+    console = bar.display.console
+    with bar.display if console.is_interactive else nullcontext(), progress.listening(bar):
+        console.show_cursor()  # Ctrl-C would leave it hidden.
         yield
 
 

@@ -11,7 +11,8 @@ from scipy.spatial.distance import cdist
 
 from neuroctl.hopfield.tsp import require_few_cities
 from neuroctl.io.columns import find_columns, label_kind
-from neuroctl.io.table import read_table
+from neuroctl.io.options import Options, on_lines
+from neuroctl.io.table import read_numbered
 from neuroctl.io.tsplib import Cities, arcs, is_tsplib, read_tsplib
 from neuroctl.runtime.arrays import Floats, as_columns
 from neuroctl.runtime.errors import InputError
@@ -38,7 +39,7 @@ def read_cities(
         if columns:
             raise InputError(f"{path} is a TSPLIB file and has no columns. Leave --columns out.")
         return read_tsplib(path), []
-    table = read_table(path, **options)
+    table = read_numbered(path, Options(**options))
     require_few_cities(len(table))
     notes = list(table.attrs.get("notes", []))
     numeric = [name for name in table.columns if table[name].dtype.kind in "iuf"]
@@ -94,6 +95,10 @@ def _coordinates(table: pd.DataFrame, numeric: list[str], path: PathLike) -> lis
 def _measure(table: pd.DataFrame, what: str) -> tuple[Floats, Floats, str]:
     if len(set(table.columns)) < max(table.shape[1], 2):
         raise InputError("Name two or more different columns, as in --columns X,Y.")
+    if len(gaps := table.index[table.isna().any(axis=1)]):
+        raise InputError(
+            f"{what} lacks a coordinate on {on_lines(gaps)}. Fill it in or remove the city."
+        )
     if names := _named(table.columns, "longitude", "latitude"):
         points = as_columns(table[names], what)
         if (np.abs(points) > (360, 90)).any():

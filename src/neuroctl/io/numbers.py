@@ -83,9 +83,9 @@ def _plain_values(column: pd.Series, mark: str | None) -> pd.Series:
 def to_numbers(column: pd.Series, mark: str | None, notes: list[str]) -> pd.Series | None:
     """The column as floats, or None if it holds text. `mark` is the file's decimal mark."""
     values = _plain_values(column, mark)
-    if (doubtful := ~np.isfinite(values)).any():
-        values[doubtful] = np.nan
-        doubtful[doubtful] = column[doubtful].notna()
+    doubtful = ~np.isfinite(values.to_numpy())
+    values[doubtful] = np.nan
+    doubtful[doubtful] = column[doubtful].notna().to_numpy()
     codes, cells = pd.factorize(column[doubtful].astype(str))
     cells, counts = [tidy(cell) for cell in cells.tolist()], np.bincount(codes)
     matches = [NUMBER.fullmatch(cell) for cell in cells]

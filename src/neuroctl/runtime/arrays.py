@@ -57,10 +57,10 @@ def as_columns(data: Any, what: str, missing: bool = False) -> Floats:
     if bad.any():
         row, column = np.argwhere(bad)[0]
         found = "NaN (a missing value)" if np.isnan(values[row, column]) else "infinity"
-        raise InputError(
-            f"{what} has {found} at {_place(data, row, column)}, and {bad.sum()} such cells "
-            "in all. Fill them in or remove those rows."
-        )
+        remedy = ". Fill it in or remove that row."
+        if bad.sum() > 1:
+            remedy = f", and {bad.sum()} such cells in all. Fill them in or remove those rows."
+        raise InputError(f"{what} has {found} at {_place(data, row, column)}{remedy}")
     return values
 
 
