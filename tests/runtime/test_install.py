@@ -56,3 +56,20 @@ def test_read_only_install(disable_jit):
         printed = run_python(code, wrapper, cwd=folder, env=environment)
         assert printed.strip() == "[0.0, 0.0, 1.0, 0.5, 0.5, 0.375]"
         assert len(list(Path(folder).rglob("*"))) == len(paths) - 1
+
+
+def test_a_changed_callee_is_not_served_from_the_cache(tmp_path):
+    package = tmp_path / "neuroctl"
+    skip = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(nc.__file__).parent, package, ignore=skip)
+    head = "from neuroctl.runtime.jit import leaf\n"
+    body = "from neuroctl.inner import inner\n@leaf\ndef outer():\n    return inner()\n"
+    (package / "outer.py").write_text(head + body)
+    code = "from neuroctl.outer import outer\nprint(outer(), len(outer.stats.cache_hits))"
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_DISABLE_JIT": "0"}
+    environment["NUMBA_CACHE_DIR"] = str(tmp_path / "cache")
+    printed = []
+    for value in (1, 1, 22):
+        (package / "inner.py").write_text(f"{head}@leaf\ndef inner():\n    return {value}\n")
+        printed.append(run_python(code, env=environment).strip())
+    assert printed == ["1 0", "1 1", "22 0"]

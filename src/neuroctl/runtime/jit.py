@@ -4,8 +4,11 @@ Kernels take plain arrays, numbers and named tuples of them, and select variants
 code, so that Numba can cache them. They release the GIL, and NaN and infinity keep their meaning.
 """
 
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -30,6 +33,18 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
             return super().compile(sig)
 
 
+@cache
+def _edition() -> str:
+    """A digest of the version and of every file that holds a kernel, this one too.
+
+    Numba watches only a kernel's own file, and would keep an old callee after an update.
+    """
+    sources = map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py")))
+    marks = b"runtime.jit", b"__version__ ="
+    kernels = (source for source in sources if any(mark in source for mark in marks))
+    return hashlib.sha256(b"".join(kernels)).hexdigest()
+
+
 def _compile(function: F, allocates: bool, public: bool = True) -> F:
     if numba.config.DISABLE_JIT:
         return function
@@ -44,8 +59,11 @@ def _compile(function: F, allocates: bool, public: bool = True) -> F:
     }
     compiled = _Kernel(function, targetoptions=options)
     if public:
-        with suppress(RuntimeError):  # Numba found no folder to write its cache to.
+        # There may be no folder to write a cache to, and a later Numba may rename its stamp.
+        with suppress(RuntimeError, AttributeError):
             compiled.enable_caching()
+            index = compiled._cache._cache_file
+            index._source_stamp = index._source_stamp, _edition()
     return cast(F, compiled)
 
 
