@@ -108,3 +108,15 @@ def test_native_objects_give_the_same_after_saving(make, tmp_path):
     native, outputs = nc.load(tmp_path / "net.json"), net(BLOBS)
     theirs = getattr(native, "predict", native)(BLOBS.T).ravel()
     assert_allclose(theirs, outputs[0] if len(outputs) == 1 else outputs.argmax(axis=0))
+
+
+def test_an_exact_design_that_cannot_be_exact_says_so():
+    P, T = np.linspace(0, 1, 40), np.random.default_rng(0).normal(size=40)
+    with pytest.warns(nc.NeuroctlWarning, match="Lower the spread"):
+        m.newrbe(P, T)
+    assert m.mse(T - m.newrbe(P, T, 0.02)(P)) < 1e-12
+
+
+def test_an_empty_cell_array_may_keep_its_braces():
+    series = [[1, 2, 3, 4]]
+    assert m.preparets(m.narxnet(), series, {}, series)[0].shape == (2, 2)

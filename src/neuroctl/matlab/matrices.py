@@ -91,8 +91,8 @@ def cell2mat(sequence: Any) -> Floats:
 
 
 def given(data: Any) -> bool:
-    """Whether an optional argument is more than None or MATLAB's empty []."""
-    return data is not None and bool(np.size(data))
+    """Whether an optional argument is more than None or MATLAB's empty [] or {}."""
+    return data is not None and bool(data if isinstance(data, dict) else np.size(data))
 
 
 def classes_of(targets: Floats) -> np.ndarray:

@@ -12,7 +12,7 @@ from neuroctl.matlab.matrices import classes_of, pair, samples
 from neuroctl.matlab.net import Net, weights_of
 from neuroctl.matlab.trainers import count
 from neuroctl.runtime.arrays import Floats
-from neuroctl.runtime.errors import InputError, positive_number
+from neuroctl.runtime.errors import InputError, positive_number, warn
 
 
 def _width(spread: float) -> float:
@@ -57,8 +57,14 @@ class Radial(Net):
 
 def newrbe(P: Any, T: Any, spread: float = 1.0) -> Radial:
     """One unit on each sample, with no error on them."""
-    model = nc.RBFRegressor("exact", width=_width(spread), ridge=0.0, scale=False)
-    return Radial("radial basis network", model.fit(*pair(P, T, None, None)))
+    X, Y = pair(P, T, None, None)
+    model = nc.RBFRegressor("exact", width=_width(spread), ridge=0.0, scale=False).fit(X, Y)
+    if (miss := np.abs(model.network_(X) - Y).max()) > 0.01 * np.abs(Y - Y.mean(0)).max() > 0:
+        warn(
+            f"The network misses a target by {miss:.3g}, because its units overlap too much or "
+            "equal samples have different targets. Lower the spread."
+        )
+    return Radial("radial basis network", model)
 
 
 def newrb(
