@@ -138,7 +138,7 @@ class Competitive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             winners = nearest(weights, judges)[:, 0]
             gaps = weights[winners]
             gaps -= judges
-            return -np.count_nonzero(np.bincount(winners)), float(np.einsum("ij,ij->", gaps, gaps))
+            return -len(np.unique(winners)), float(np.einsum("ij,ij->", gaps, gaps))
 
         tries = (learn(s, scaled, epochs, rate, c, rng) for s in starts for c in consciences)
         self.codebook_ = Codebook(scaling.undo(min(tries, key=fault)), scaling)

@@ -103,8 +103,8 @@ def _all_seconds(text: pd.Series, blank: float) -> np.ndarray:
     if clocks.str.fullmatch(r"\d\d:\d\d:\d\d(\.\d+)?").all():
         times = _from_iso("1970-01-01 " + clocks.to_series())
         if times is not None:
-            return np.asarray((times - pd.Timestamp(0)).dt.total_seconds())[codes]
-    return np.array([_seconds(clock) if clock else blank for clock in clocks.tolist()])[codes]
+            return np.take(np.asarray((times - pd.Timestamp(0)).dt.total_seconds()), codes)
+    return np.take([_seconds(clock) if clock else blank for clock in clocks.tolist()], codes)
 
 
 def to_times(column: pd.Series, options: Options, notes: list[str]) -> pd.Series | None:
