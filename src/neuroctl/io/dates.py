@@ -99,12 +99,14 @@ def _from_iso(text: pd.Series) -> pd.Series | None:
 def _all_seconds(text: pd.Series, blank: float) -> np.ndarray:
     """Each clock time in seconds. One that recurs is parsed once."""
     codes, clocks = pd.factorize(text)
-    clocks = clocks.str.strip()
+    clocks, times = clocks.str.strip(), None
     if clocks.str.fullmatch(r"\d\d:\d\d:\d\d(\.\d+)?").all():
         times = _from_iso("1970-01-01 " + clocks.to_series())
-        if times is not None:
-            return np.take(np.asarray((times - pd.Timestamp(0)).dt.total_seconds()), codes)
-    return np.take([_seconds(clock) if clock else blank for clock in clocks.tolist()], codes)
+    if times is None:
+        seconds = [_seconds(clock) if clock else blank for clock in clocks.tolist()]
+    else:
+        seconds = (times - pd.Timestamp(0)).dt.total_seconds()
+    return np.asarray(np.asarray(seconds)[codes])
 
 
 def to_times(column: pd.Series, options: Options, notes: list[str]) -> pd.Series | None:
