@@ -68,6 +68,17 @@ def test_units_and_the_sign_of_the_gain_do_not_matter(basis):
     )
 
 
+@pytest.mark.parametrize(("kp", "kd", "delay"), [(25, 10, 0), (15, 60, 2)])
+def test_feedback_error_learning_does_not_run_away_in_a_loop_that_rings(kp, kd, delay):
+    path = 0.5 * np.sin(2.5 * DT * np.arange(8000))
+
+    def error(**options):
+        learner = FeedbackErrorController(kp, kd, RANGES, DT, (-15, 15), **options)
+        return np.std((run(learner, nc.plants.robot_arm(delay=delay), path)[0] - path)[-4000:])
+
+    assert error() < 0.5 * error(learning=0)
+
+
 def test_textbook_settings_give_the_known_errors():
     r, errors = np.sin(0.01 * np.arange(3000)), []
     for learning in 0, 50:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from neuroctl.control.learners.common import (
     FRESH,
     GAP,
     ISSUED,
+    LEARNT,
     SHARED,
     SLOPE,
     SPEED,
@@ -30,12 +31,17 @@ from neuroctl.network.radial import RadialNetwork, gaussians
 from neuroctl.network.tiles import Grids, TileNetwork, active_cells, move_cells, sum_cells
 from neuroctl.runtime.arrays import Floats, Ints, as_columns
 from neuroctl.runtime.errors import InputError, choose, positive_number, whole_number
-from neuroctl.runtime.jit import leaf
+from neuroctl.runtime.jit import leaf, part
 from neuroctl.runtime.summary import Summary
 
 FEEDBACK = SHARED
 _TILINGS = 32
 _FADE = 0.05
+
+# Cells of `_Law.review`. STAGE counts down through the spells after a setback.
+SQUARES, SAMPLES, BEST, LENGTH, PACE, STAGE = range(6)
+_SHORTEST, _LONGEST = 10.0, 320.0  # Spells, in time constants of the learning.
+_SLOWEST = 4.0**-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +74,10 @@ class FeedbackErrorSettings:
 
 
 class _Law(NamedTuple):
-    """`point` is the network's input at the last step; `h`, `place` and `cells` are scratch."""
+    """`point` is the network's input at the last step, and `kept` are the best weights so far.
+
+    `h`, `place` and `cells` are scratch.
+    """
 
     dt: float
     kp: float
@@ -79,6 +88,8 @@ class _Law(NamedTuple):
     centres: Floats
     widths: Floats
     weights: Floats
+    kept: Floats
+    review: Floats
     memory: Floats
     point: Floats
     h: Floats
@@ -86,7 +97,7 @@ class _Law(NamedTuple):
     cells: Ints
 
 
-@leaf
+@part
 def _recall(p: _Law, change: float) -> float:
     """The network's output at `point`, which then moves by `change`."""
     if p.tiled:
@@ -102,6 +113,40 @@ def _recall(p: _Law, change: float) -> float:
     for j in range(p.h.size):
         p.weights[j, 0] += change * p.h[j] / power
     return output
+
+
+@part
+def _copy(source: Floats, target: Floats) -> None:
+    for j in range(len(source)):
+        target[j, 0] = source[j, 0]
+
+
+@part
+def _review(p: _Law) -> None:
+    """Undo learning that has made the feedback grow, as it does where the loop lags by over 90°.
+
+    The feedback's mean square is taken over spells. Twice the best is a setback: the best weights
+    return, the PACE of learning falls and spells grow longer. The loop has one spell to settle, and
+    the next sets the mark again, since the path or the load may have changed.
+    """
+    m, review = p.memory, p.review
+    review[SQUARES] += m[FEEDBACK] ** 2
+    review[SAMPLES] += 1
+    share = review[SAMPLES] * p.learning / review[LENGTH]
+    score = review[SQUARES] / review[SAMPLES]
+    if not review[STAGE] and score * share > 2 * review[BEST]:
+        _copy(p.kept, p.weights)
+        m[BIAS] += m[LEARNT] - _recall(p, 0.0)  # The move carries on with no bump.
+        review[LENGTH] = min(2 * review[LENGTH], _LONGEST)
+        review[PACE], review[STAGE] = max(review[PACE] / 4, _SLOWEST), 2
+    elif share < 1:
+        return
+    elif review[STAGE]:
+        review[BEST], review[STAGE] = score, review[STAGE] - 1
+    elif score < 0.8 * review[BEST]:
+        _copy(p.weights, p.kept)
+        review[BEST], review[PACE] = score, min(4 * review[PACE], 1.0)
+    review[SQUARES] = review[SAMPLES] = 0.0
 
 
 @leaf
@@ -120,8 +165,14 @@ def _step(shell: Shell, p: _Law) -> int:
 
     # This feedback is the fault of the last move, unless a limit kept that from doing more.
     lesson = p.learning * clip(m[FEEDBACK] - p.kp * jump, -abs(p.kp) * span, abs(p.kp) * span)
-    if not (overridden(shell, m) or m[FRESH]) and lesson * (m[WANTED] - m[ISSUED]) <= 0.0:
-        _recall(p, lesson)
+    if not (overridden(shell, m) or m[FRESH]):
+        pace = 1.0
+        if m[SPEED]:  # At a constant set-point, learning is only integral action.
+            _review(p)
+            pace = p.review[PACE]
+        if lesson * (m[WANTED] - m[ISSUED]) <= 0.0:
+            _recall(p, pace * lesson)
+            m[BIAS] += (1 - pace) * lesson / 4  # Some integral action remains.
 
     speed, acceleration = (m[SPEED] + m[ACCELERATION]) / p.dt, m[ACCELERATION] / p.dt**2
     for i in range(p.point.size):
@@ -131,13 +182,17 @@ def _step(shell: Shell, p: _Law) -> int:
     return issue(shell, m, status, _recall(p, 0.0), m[FEEDBACK], 1 - (p.learning or _FADE))
 
 
+def _first_review() -> Floats:
+    return np.array([0, 0, 0, _SHORTEST, 1, 1])
+
+
 class FeedbackErrorController(Controller):
     """u = C(r, r', r'') + kp e + kd (e[k] - e[k-1]), where the network C learns from the feedback.
 
     As C becomes the plant's inverse along the path, the feedback has less and less to do.
 
     Args:
-        kp, kd: the gains, per sample as in `PID`, of a loop that is well damped by itself.
+        kp, kd: the gains, per sample as in `PID`, of a loop that is stable and damped by itself.
         ranges: (low, high) of r; or a list of them for r and r', or for r, r' and r''.
         basis: "cmac" or "rbf", with `units` tiles or centres along each range.
         learning: the share of the feedback that C takes over in one sample; 0 turns it off. At a
@@ -167,14 +222,21 @@ class FeedbackErrorController(Controller):
         centres, widths = grid(s.ranges, 2 if tiled else s.units)
         weights = self._tiles.weights if tiled else np.zeros((len(centres), 1))
         sizes = FEEDBACK + 1, len(s.ranges), len(centres), len(s.ranges)
-        arrays: list[Any] = [centres, widths, weights, *map(np.zeros, sizes)]
+        arrays: list[Any] = [centres, widths, weights, weights.copy(), _first_review()]
+        arrays += map(np.zeros, sizes)
         arrays.append(np.zeros(_TILINGS, np.int64))
         numbers = float(self.dt or 1), s.kp, s.kd, s.learning
         self._law = law = _Law(*numbers, tiled, self._tiles.grids, *arrays)
         return bind(rest, self.shell, law.memory), bind(_step, self.shell, law)
 
     def _memory(self) -> dict[str, Floats]:
-        return {"weights": self._law.weights, "memory": self._law.memory, "point": self._law.point}
+        names = "weights", "kept", "review", "memory", "point"
+        return {name: getattr(self._law, name) for name in names}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        unreviewed = {"kept": state["memory"]["weights"], "review": _first_review()}
+        return super().from_state(state | {"memory": unreviewed | state["memory"]})
 
     @property
     def feedback(self) -> float:
