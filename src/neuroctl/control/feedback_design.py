@@ -6,7 +6,7 @@ textbook's dead-beat law, which rings on most sampled plants, so the lead is tun
 """
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -229,14 +229,20 @@ def network_policy(
             0.05 / slope,
         )
 
-    def score(ceiling: float, *settings: float) -> float:
-        return trial.score(NetworkController.of(survey.wiring, policy(*settings)), ceiling=ceiling)
+    def score(lead: float, ceiling: float, *settings: float) -> float:
+        candidate = NetworkController.of(survey.wiring, policy(lead, *settings))
+        return trial.score(candidate, ceiling=ceiling)
 
     rise = survey.rise - survey.delay
     leads = sorted({int(np.clip(rise * share, 1, 200)) for share in (0.06, 0.12, 0.25, 0.5, 1, 2)})
     leads = sorted({*leads, 2}) if lead is None else [whole_number("lead", lead)]
-    first = int(np.abs(np.array(leads) - 0.6 * rise).argmin())
-    choices = leads, (1.0,) if following else _APPROACHES, _INTEGRALS
-    return policy(
-        *descend(score, (*choices, _FILTERS if parallel else _SPEEDS), (first, 4, 2, 3))[1]
-    )
+    choices = (1.0,) if following else _APPROACHES, _INTEGRALS, _FILTERS if parallel else _SPEEDS
+
+    @cache
+    def tuned(lead: float) -> tuple[float, list[float]]:
+        """Each lead gets its own search: settings that suit one can be useless for the next."""
+        return descend(partial(score, lead), choices, (4, 2, 3), (5, 4, 3))
+
+    near = [[int(np.abs(np.array(leads) - share * rise).argmin())] for share in (0.6, 0.15)]
+    (best,) = descend(lambda _, lead: tuned(lead)[0], [leads], *near)[1]
+    return policy(best, *tuned(best)[1])
