@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from neuroctl.control.feedback_law import ISSUED, Feedback, Tapped, feedback_res
 from neuroctl.control.limits import shaped
 from neuroctl.control.observer import Estimator
 from neuroctl.control.shell import Controller, bind
-from neuroctl.control.wiring import Wiring
 from neuroctl.network import Network
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, choose, whole_number
@@ -71,12 +70,6 @@ class NetworkController(Controller):
     """NARMA-L2, model-reference, direct inverse or internal-model control, made by `design`."""
 
     settings: Policy
-
-    @classmethod
-    def of(cls, wiring: Wiring, settings: Policy) -> Self:
-        controller = cls.__new__(cls)
-        controller._assemble(wiring, settings)
-        return controller
 
     def _build(self) -> tuple[Callable[[], Any], Callable[[], int]]:
         s = self.settings

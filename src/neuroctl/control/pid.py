@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -120,12 +120,6 @@ class PID(Controller):
         table = np.column_stack([per_signal(v, wiring.outputs, n, 0) for n, v in given.items()])
         self._assemble(wiring, Gains(table[:, :3], np.arange(loops), table[:, 3], kick))
 
-    @classmethod
-    def of(cls, wiring: Wiring, settings: Gains) -> Self:
-        pid = cls.__new__(cls)
-        pid._assemble(wiring, settings)
-        return pid
-
     def _build(self) -> tuple[Callable[[], Any], Callable[[], int]]:
         s, learning, loops = self.settings, self.settings.learning, len(self.outputs)
         if len(set(s.pairs) & set(range(len(self.inputs)))) != loops or s.pairs.size != loops:
@@ -149,7 +143,7 @@ class PID(Controller):
             }.items():
                 tuning[:, column : column + values.shape[1]] = values
         self.law = law.Loops(
-            UPDATERS[learning.kind] if learning else law.FIXED,
+            UPDATERS[learning.kind] if learning else None,
             bool(learning and learning.textbook),
             s.pairs,
             tuning,

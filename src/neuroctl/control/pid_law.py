@@ -20,7 +20,7 @@ from neuroctl.network.layout import TARGET, Layout
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.jit import leaf, part
 
-FIXED, NEURON, BP, RBF = range(4)
+NEURON, BP, RBF = range(1, 4)
 
 # Columns of `Loops.tuning`; those from LEAST_GAINS on take three each, for kp, ki and kd.
 SMOOTHING, KICK, SENSITIVITY, QUIET, DURATION, LEVEL_RATE, MOMENTUM = range(7)
@@ -42,7 +42,7 @@ class Loops(NamedTuple):
     """Settings and state with one row for each loop. Loop j controls output j.
 
     Attributes:
-        updater: FIXED, NEURON, BP or RBF.
+        updater: NEURON, BP or RBF. With None the gains are fixed, and no updater is compiled.
         textbook: whether the updater follows the one-step rule.
         pairs: the input that each loop moves.
         echo: (loops, 3, n) impulse responses, from lag 1.
@@ -54,7 +54,7 @@ class Loops(NamedTuple):
         signals: the BP network's, as left by the last step; `deltas` is scratch.
     """
 
-    updater: int
+    updater: int | None
     textbook: bool
     pairs: Ints
     tuning: Floats
@@ -159,12 +159,14 @@ def _identify(tuning: Floats, memory: Floats, w: Floats, h: Floats, u: float, y:
 
 
 @part
-def _adapt(p: Loops, j: int, r: float, y: float, u: float) -> None:
+def _adapt(updater: int | None, p: Loops, j: int, r: float, y: float, u: float) -> None:
     """Update loop j's gains. Nothing is learnt from a move that was not the law's own."""
+    if updater is None:  # Numba drops the rest only if this is an argument.
+        return
     tuning, memory, w = p.tuning[j], p.memory[j], p.weights[j]
     if p.textbook:
         sign = 1.0 if tuning[SENSITIVITY] > 0 else -1.0
-        cause = u if p.updater == NEURON else 0.0 if memory[CLIPPED] else sign
+        cause = u if updater == NEURON else 0.0 if memory[CLIPPED] else sign
         for i in range(3):
             memory[PUSH + i] = (r - y) * cause * memory[TERMS + i]
     else:
@@ -174,9 +176,9 @@ def _adapt(p: Loops, j: int, r: float, y: float, u: float) -> None:
         own = u == memory[ISSUED] and memory[FRESH] == 0.0
         most = 1e3 if p.textbook else 0.5
         memory[PUSH + i] = clip(memory[PUSH + i], -most, most) if own else 0.0
-    if p.updater == NEURON:
+    if updater == NEURON:
         _neuron(tuning, memory, w, p.textbook)
-    elif p.updater == BP:
+    elif updater == BP:
         _back_propagate(p, j, r, y)
     else:
         _shift(p.moves[j], u)
@@ -190,7 +192,7 @@ def _adapt(p: Loops, j: int, r: float, y: float, u: float) -> None:
         ends = tuning[LEAST_GAINS + i], tuning[MOST_GAINS + i]
         memory[GAINS + i] = clip(memory[GAINS + i], min(ends[0], ends[1]), max(ends[0], ends[1]))
         total += abs(memory[GAINS + i])
-    if p.updater == NEURON and not p.textbook:  # The weights follow the bounded gains.
+    if updater == NEURON and not p.textbook:  # The weights follow the bounded gains.
         w[3] = total
         for i in range(3):
             w[i] = memory[GAINS + i] / total
@@ -221,8 +223,7 @@ def pid_step(shell: Shell, p: Loops) -> int:
         shell.proposal[i] = shell.held[i]
     for j in range(p.pairs.size):
         memory, r, y = p.memory[j], shell.r[j], shell.y[j]
-        if p.updater != FIXED:
-            _adapt(p, j, r, y, shell.held[p.pairs[j]])
+        _adapt(p.updater, p, j, r, y, shell.held[p.pairs[j]])
         watched = p.tuning[j, KICK] * r - y
         if memory[FRESH]:
             memory[ERROR], memory[LAST], memory[FRESH] = r - y, watched, 0.0

@@ -23,8 +23,7 @@ def adaptive_gains(trial: Trial, kind: str, learning: float) -> Gains:
     loops, gains = tuned.pairs.size, tuned.gains
     echo = _echo(trial, tuned)
     scaling = _scaling(trial, tuned.pairs)
-    noise = (survey.noise * survey.rec.scaling.scale[survey.sensed])[:loops]
-    quiet = np.maximum(6 * noise, 0.02 * scaling[:, 1])
+    quiet = np.maximum(6 * survey.user_noise[:loops], 0.02 * scaling[:, 1])
     balances = [_balance(own) for own in echo]
     weights, sensitivity = _identifiers(trial, tuned, scaling)
     if kind == "neuron-pid":
@@ -91,10 +90,10 @@ def textbook_gains(trial: Trial, kind: str, learning: float) -> Gains:
 
 
 def _scaling(trial: Trial, pairs: Ints) -> Floats:
-    survey, scaling = trial.survey, trial.survey.rec.scaling
-    centre, inputs = scaling.undo(survey.centre), survey.rec.states + pairs
-    y = centre[survey.controlled], survey.span[: pairs.size] * scaling.scale[survey.controlled] / 2
-    return np.column_stack([*y, centre[inputs], survey.reach[pairs] * scaling.scale[inputs] / 2])
+    survey = trial.survey
+    centre = survey.rec.scaling.undo(survey.centre)
+    y = centre[survey.controlled], survey.user_span[: pairs.size] / 2
+    return np.column_stack([*y, centre[survey.moves][pairs], survey.user_reach[pairs] / 2])
 
 
 def _echo(trial: Trial, tuned: Gains) -> Floats:

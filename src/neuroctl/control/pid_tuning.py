@@ -60,9 +60,8 @@ def tune_gains(trial: Trial, kind: str) -> Gains:
     def unpack(logs: Floats) -> tuple[Floats, Floats]:
         """From each loop's kp, integral time, derivative time and filter time."""
         kp, ti, td, tf = np.exp(logs.clip(-12, 12).reshape(-1, 4)).T
-        return np.column_stack([kp, kp / ti.clip(max=8 * survey.rise), kp * td]) * unit[
-            :, None
-        ], 1 - 1 / (1 + tf.clip(max=survey.rise))
+        gains = np.column_stack([kp, kp / ti.clip(max=8 * survey.rise), kp * td])
+        return gains * unit[:, None], 1 - 1 / (1 + tf.clip(max=survey.rise))
 
     def score(logs: Any, ceiling: float = np.inf) -> float:
         pid.law.memory[:, GAINS : GAINS + 3], pid.law.tuning[:, SMOOTHING] = unpack(logs)

@@ -9,17 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neuroctl.control.observer import Observer, foresee, observe, scaled, seat
+from neuroctl.control.circuit import START, VALUES, Circuit, carry
+from neuroctl.control.lanes import LANES, load, store, zero
+from neuroctl.control.observer import Observer, observe, scaled, seat
 from neuroctl.control.quadratic import (
     CEILING,
     FLOOR,
-    GRADIENT,
     LOWER,
     REACH,
     STIFFNESS,
     UPPER,
     Programme,
     X,
+    add_squares,
     excess,
     minimise,
 )
@@ -35,7 +37,6 @@ from neuroctl.control.shell import (
     screen,
 )
 from neuroctl.control.wiring import HIGH, LOW, RATE
-from neuroctl.dynamics.recurrence import propagate
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.jit import leaf, part
 
@@ -53,7 +54,9 @@ class Planner(NamedTuple):
         outputs: rows WEIGHT and SLACK (an excess too small to report), for the sensed outputs.
         iterations: the most predictions in one step.
         plan: the last step's solution, which starts the next.
-        targets: (horizon, controlled) set-points for the coming samples, in the user's units.
+        targets: (horizon, controlled) set-points for the coming samples.
+        circuit: the model's network.
+        shares: (horizon, moved, variables), the inputs' derivatives with respect to the plan.
         slopes: a ring of the states' derivatives with respect to the plan.
     """
 
@@ -64,6 +67,8 @@ class Planner(NamedTuple):
     iterations: int
     plan: Floats
     targets: Floats
+    circuit: Circuit
+    shares: Floats
     slopes: Floats
 
 
@@ -79,67 +84,63 @@ def _planned(plan: Floats, moved: int, place: float, i: int) -> float:
 @part
 def _predict(o: Observer, p: Planner, q: Programme) -> None:
     """Run the plan X, and fill in the sensed outputs and their slopes."""
-    m, tape, slopes, x = o.machine, o.tape, p.slopes, q.vectors[X]
-    states, moved, mask = o.drift.size, q.moved, len(p.slopes) - 1
-    for row in range(len(slopes)):
-        for state in range(states):
-            for v in range(x.size):
-                slopes[row, state, v] = 0.0
-    for t in range(len(p.targets)):
+    m, c, tape, moved, horizon = o.machine, p.circuit, o.tape, q.moved, len(p.targets)
+    values, states, mask = c.signals[VALUES], o.drift.size, len(p.slopes) - 1
+    packs, first = c.slopes.shape[1] // LANES, c.layers[-1, START]
+    for t in range(horizon):
         k = o.now + t + 1
         for i in range(moved):
-            tape[k - 1, states + i] = _planned(x, moved, p.places[t], i)
-        foresee(m, tape, o.drift, k)
+            tape[k - 1, states + i] = _planned(q.vectors[X], moved, p.places[t], i)
+        for tap in range(m.lags.size):
+            channel, when = m.channels[tap], t + 1 - m.lags[tap]
+            values[tap] = tape[o.now + when, channel]
+            for pack in range(packs):
+                slope = zero()
+                if channel < states and when > 0:
+                    slope = load(p.slopes, ((when & mask) * states + channel) * packs + pack)
+                elif states <= channel < states + moved and when >= 0:
+                    slope = load(p.shares, (when * moved + channel - states) * packs + pack)
+                store(c.slopes, tap * packs + pack, slope)
+        carry(c)
         for state in range(states):
-            propagate(m, slopes, k, mask, state, states)
-            for tap in range(m.lags.size):
-                i, when = m.channels[tap] - states, t + 1 - m.lags[tap]
-                if 0 <= i < moved and when >= 0:
-                    knot = int(p.places[when])
-                    share = p.places[when] - knot
-                    slopes[k & mask, state, knot * moved + i] += (1 - share) * m.deltas[tap]
-                    if share > 0:
-                        slopes[k & mask, state, (knot + 1) * moved + i] += share * m.deltas[tap]
+            tape[k, state] = values[first + state] + o.drift[state]
+        for pack in range(states * packs):
+            slope = load(c.slopes, first * packs + pack)
+            store(p.slopes, (t + 1 & mask) * states * packs + pack, slope)
         for j in range(o.sensed.size):
             q.outputs[j, t] = tape[k, o.sensed[j]]
-            for v in range(x.size):
-                q.slopes[j, t, v] = slopes[k & mask, o.sensed[j], v]
+            for pack in range(packs):
+                slope = load(c.slopes, (first + o.sensed[j]) * packs + pack)
+                store(q.slopes, (j * horizon + t) * packs + pack, slope)
 
 
 @part
-def _cost(shell: Shell, o: Observer, p: Planner, q: Programme) -> float:
+def _cost(held: Floats, o: Observer, p: Planner, q: Programme) -> float:
     """Twice the cost of the predicted plan; also its Gauss-Newton gradient and Hessian."""
-    v, H, moved, size, cost = q.vectors, q.hessian, q.moved, p.plan.size, 0.0
-    for a in range(size):
-        v[GRADIENT, a] = 0.0
-        for b in range(size):
-            H[a, b] = 0.0
+    x, H, moved, size, cost = q.vectors[X], q.smooth, q.moved, p.plan.size, 0.0
+    for pack in range(H.size // LANES):
+        store(H, pack, zero())
     for j in range(o.sensed.size):
-        weight, at = p.outputs[WEIGHT, j], shell.held.size + j
+        for t in range(len(p.targets) if q.soft[STIFFNESS, j] > 0 else 0):
+            cost += q.soft[STIFFNESS, j] * excess(q.soft, j, q.outputs[j, t]) ** 2
+    for j in range(p.targets.shape[1]):
         for t in range(len(p.targets)):
-            over = excess(q.soft, j, q.outputs[j, t])
-            cost += q.soft[STIFFNESS, j] * over * over
-            if j < shell.r.size:
-                target = clip(p.targets[t, j], shell.ranges[LEAST, at], shell.ranges[MOST, at])
-                target = clip(scaled(o, o.sensed[j], target), q.soft[FLOOR, j], q.soft[CEILING, j])
-                error = q.outputs[j, t] - target
-                cost += weight * error * error
-                for a in range(size):
-                    slope = weight * q.slopes[j, t, a]
-                    v[GRADIENT, a] += slope * error
-                    for b in range(a + 1 if slope != 0.0 else 0):
-                        H[a, b] += slope * q.slopes[j, t, b]
+            q.changes[j, t] = q.outputs[j, t] - p.targets[t, j]
+            cost += p.outputs[WEIGHT, j] * q.changes[j, t] ** 2
+        add_squares(q.slopes[j], p.outputs[WEIGHT, j], q.changes[j], False, H)
+    for knot in range(p.knots.size):
+        for i in range(moved):
+            a = knot * moved + i
+            weight = p.inputs[PENALTY, i] / (p.knots[knot] - p.knots[knot - 1] if knot else 1)
+            move = x[a] - (x[a - moved] if knot else scaled(o, o.drift.size + i, held[i]))
+            cost += weight * move * move
+            H[size, a] += weight * move
+            H[a, a] += weight
+            if knot:
+                H[size, a - moved] -= weight * move
+                H[a - moved, a - moved] += weight
+                H[a, a - moved] -= weight
     for a in range(size):
-        knot, i = a // moved, a % moved
-        weight = p.inputs[PENALTY, i] / (p.knots[knot] - p.knots[knot - 1] if knot else 1)
-        move = v[X, a] - (v[X, a - moved] if knot else scaled(o, o.drift.size + i, shell.held[i]))
-        cost += weight * move * move
-        v[GRADIENT, a] += weight * move
-        H[a, a] += weight
-        if knot:
-            v[GRADIENT, a - moved] -= weight * move
-            H[a - moved, a - moved] += weight
-            H[a, a - moved] -= weight
         for b in range(a):
             H[b, a] = H[a, b]
     return cost
@@ -165,12 +166,12 @@ def _warm_start(shell: Shell, o: Observer, p: Planner, q: Programme) -> None:
 
 
 @part
-def _optimise(shell: Shell, o: Observer, p: Planner, q: Programme) -> bool:
+def _optimise(held: Floats, o: Observer, p: Planner, q: Programme) -> bool:
     """Improve X into `p.plan`, halving any step that raises the cost. False if none is finite."""
-    x, best = q.vectors[X], np.inf
+    x, best = q.vectors[X, : p.plan.size], np.inf
     for iteration in range(p.iterations):
         _predict(o, p, q)
-        cost = _cost(shell, o, p, q)
+        cost = _cost(held, o, p, q)
         improved = cost < best
         if improved:
             best = cost
@@ -205,7 +206,7 @@ def predictive_reset(shell: Shell, o: Observer, p: Planner) -> None:
 
 @leaf
 def predictive_step(shell: Shell, o: Observer, p: Planner, q: Programme, preview: bool) -> int:
-    """One sample. With `preview` the caller has filled `p.targets`; otherwise r holds for ever."""
+    """One sample. With `preview` the caller has filled `p.targets`, in the user's units."""
     status, moved, states = screen(shell), q.moved, o.drift.size
     following = observe(o, shell, status != BAD_READING)
     if status == BAD_READING:
@@ -217,10 +218,15 @@ def predictive_step(shell: Shell, o: Observer, p: Planner, q: Programme, preview
     for t in range(len(p.targets)):
         for i in range(shell.d.size):
             o.tape[o.now + t, states + moved + i] = scaled(o, states + moved + i, shell.d[i])
-        for j in range(0 if preview else shell.r.size):
-            p.targets[t, j] = shell.r[j]
+    for j in range(shell.r.size):
+        for t in range(len(p.targets)):
+            if preview or t == 0:
+                at, target = shell.held.size + j, p.targets[t, j] if preview else shell.r[j]
+                target = clip(target, shell.ranges[LEAST, at], shell.ranges[MOST, at])
+                target = clip(scaled(o, o.sensed[j], target), q.soft[FLOOR, j], q.soft[CEILING, j])
+            p.targets[t, j] = target
     _warm_start(shell, o, p, q)
-    if not _optimise(shell, o, p, q):
+    if not _optimise(shell.held, o, p, q):
         shell.started[0] = 0.0
         return commit(shell, FAILED)
     for i in range(moved):

@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neuroctl.control.lanes import LANES, add_scaled, dot, load, padded, store, zero
 from neuroctl.control.shell import clip
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.jit import part
 
-X, LOWER, UPPER, REACH, GRADIENT, TOTAL, DIRECTION, CURVED, SOLUTION, ROW = range(10)
+X, LOWER, UPPER, REACH, DIRECTION, CURVED, SOLUTION = range(7)
 BOUND, TIE, GROUP = range(3)
 FLOOR, CEILING, STIFFNESS = range(3)
 
@@ -25,9 +26,9 @@ class Programme(NamedTuple):
     """A problem and its scratch space.
 
     Attributes:
-        vectors: rows X to ROW. The caller gives a feasible X, its LOWER, UPPER and REACH, and the
-            GRADIENT at X of the cost without the soft limits.
-        hessian: of that same cost.
+        vectors: rows X to SOLUTION. The caller gives a feasible X, and its LOWER, UPPER and REACH.
+        smooth: the Hessian of the cost without the soft limits, and as a last row its gradient
+            at X. The solver keeps the same with the soft limits in `whole`.
         soft: rows FLOOR, CEILING and STIFFNESS, with a column for each output.
         outputs: (outputs, horizon) at X, with their `slopes` (outputs, horizon, variables).
         active: rows BOUND and TIE (-1, 0 or 1: which side is active), and GROUP (-1 if fixed).
@@ -35,7 +36,8 @@ class Programme(NamedTuple):
 
     moved: int
     vectors: Floats
-    hessian: Floats
+    smooth: Floats
+    whole: Floats
     soft: Floats
     outputs: Floats
     slopes: Floats
@@ -48,11 +50,12 @@ def new_programme(moved: int, knots: int, horizon: int, soft: Floats) -> Program
     size, outputs = moved * knots, soft.shape[1]
     return Programme(
         moved,
-        np.zeros((ROW + 1, size)),
-        np.zeros((size, size)),
+        padded(SOLUTION + 1, size),
+        padded(size + 1, size),
+        padded(size + 1, size),
         soft,
         np.zeros((outputs, horizon)),
-        np.zeros((outputs, horizon, size)),
+        padded(outputs, horizon, size),
         np.zeros((outputs, horizon)),
         np.zeros((size, size)),
         np.zeros((3, size), dtype=np.int64),
@@ -66,22 +69,22 @@ def excess(soft: Floats, j: int, value: float) -> float:
 
 
 @part
-def _release(v: Floats, active: Ints, moved: int) -> bool:
+def _release(gradient: Floats, active: Ints, moved: int) -> bool:
     """Drop the active limit that holds the cost up most; return False if none does."""
-    size, best, kind, which = v.shape[1], 0.0, -1, 0
+    size, best, kind, which = active.shape[1], 0.0, -1, 0
     for first in range(size):
         if active[TIE, first] != 0:
             continue
         last, whole, bound = first, 0.0, -1
         while last == first or (last < size and active[TIE, last] != 0):
-            whole += v[TOTAL, last]
+            whole += gradient[last]
             bound = last if active[BOUND, last] != 0 else bound
             last += moved
         if bound >= 0 and active[BOUND, bound] * whole > best:
             best, kind, which = active[BOUND, bound] * whole, BOUND, bound
         head = 0.0
         for i in range(first + moved, last, moved):
-            head += v[TOTAL, i - moved]
+            head += gradient[i - moved]
             pull = active[TIE, i] * (-head if bound >= i else whole - head)
             if pull > best:
                 best, kind, which = pull, TIE, i
@@ -129,55 +132,68 @@ def _solve(A: Floats, b: Floats, size: int) -> None:
 
 
 @part
-def _direction(q: Programme) -> None:
-    """Newton's step for the free groups, with the soft limits that are passed at X."""
-    v, group, size = q.vectors, q.active[GROUP], len(q.hessian)
-    groups = _group(q.active, q.moved)
+def add_squares(slopes: Floats, weight: float, errors: Floats, skip: bool, out: Floats) -> None:
+    """Add the Hessian of weight * sum(errors^2) / 2 to `out`, and its gradient to the last row.
+
+    `slopes` has a row for each error. With `skip`, errors of 0 are left out. Only the Hessian's
+    lower triangle is sure to be filled.
+    """
+    size, packs = len(out) - 1, out.shape[1] // LANES
+    for pack in range(packs):
+        for a in range(pack * LANES, size + 1):
+            total, at = zero(), a * packs + pack
+            for t in range(errors.size):
+                if not skip or errors[t] != 0.0:
+                    gain = slopes[t, a] if a < size else errors[t]
+                    total = add_scaled(total, gain, load(slopes, t * packs + pack))
+            store(out, at, add_scaled(load(out, at), weight, total))
+
+
+@part
+def _add_soft_limits(q: Programme) -> None:
+    """Make `whole` the Hessian and the gradient at X, with the soft limits that are passed."""
+    for pack in range(q.whole.size // LANES):
+        store(q.whole, pack, load(q.smooth, pack))
+    for j in range(len(q.outputs)):
+        passed = False
+        for t in range(q.outputs.shape[1] if q.soft[STIFFNESS, j] > 0 else 0):
+            q.changes[j, t] = excess(q.soft, j, q.outputs[j, t])
+            passed |= q.changes[j, t] != 0.0
+        if passed:
+            add_squares(q.slopes[j], q.soft[STIFFNESS, j], q.changes[j], True, q.whole)
+
+
+@part
+def _direction(v: Floats, whole: Floats, factor: Floats, group: Ints, groups: int) -> None:
+    """Newton's step for the free groups."""
     for a in range(groups):
         v[SOLUTION, a] = 0.0
         for b in range(groups):
-            q.factor[a, b] = 0.0
-    for i in range(size):
+            factor[a, b] = 0.0
+    for i in range(group.size):
         if group[i] >= 0:
-            v[SOLUTION, group[i]] -= v[TOTAL, i]
-            for k in range(size):
-                if group[k] >= 0:
-                    q.factor[group[i], group[k]] += q.hessian[i, k]
-    for j in range(len(q.outputs)):
-        for t in range(q.outputs.shape[1] if q.soft[STIFFNESS, j] > 0 else 0):
-            if excess(q.soft, j, q.outputs[j, t]) != 0.0:
-                for a in range(groups):
-                    v[ROW, a] = 0.0
-                for i in range(size):
-                    if group[i] >= 0:
-                        v[ROW, group[i]] += q.slopes[j, t, i]
-                for a in range(groups):
-                    for b in range(a + 1):
-                        q.factor[a, b] += q.soft[STIFFNESS, j] * v[ROW, a] * v[ROW, b]
-    _solve(q.factor, v[SOLUTION], groups)
-    for i in range(size):
+            v[SOLUTION, group[i]] -= whole[group.size, i]
+            for k in range(group.size):
+                if 0 <= group[k] <= group[i]:
+                    factor[group[i], group[k]] += whole[max(i, k), min(i, k)]
+    _solve(factor, v[SOLUTION], groups)
+    for i in range(group.size):
         v[DIRECTION, i] = v[SOLUTION, group[i]] if group[i] >= 0 else 0.0
 
 
 @part
 def _search(q: Programme, longest: float) -> tuple[float, bool]:
     """The best length up to `longest` along DIRECTION, and whether a soft limit is crossed."""
-    v, size, horizon = q.vectors, len(q.hessian), q.outputs.shape[1]
+    v, size, horizon = q.vectors, len(q.factor), q.outputs.shape[1]
     slope = curvature = 0.0
     for i in range(size):
-        total = 0.0
-        for k in range(size):
-            total += q.hessian[i, k] * v[DIRECTION, k]
-        v[CURVED, i] = total
-        slope += v[GRADIENT, i] * v[DIRECTION, i]
-        curvature += total * v[DIRECTION, i]
+        v[CURVED, i] = dot(q.smooth[i], v[DIRECTION])
+        slope += q.smooth[size, i] * v[DIRECTION, i]
+        curvature += v[CURVED, i] * v[DIRECTION, i]
     crossed = False
     for j in range(len(q.outputs)):
         for t in range(horizon if q.soft[STIFFNESS, j] > 0 else 0):
-            total = 0.0
-            for i in range(size):
-                total += q.slopes[j, t, i] * v[DIRECTION, i]
-            q.changes[j, t] = total
+            q.changes[j, t] = total = dot(q.slopes[j, t], v[DIRECTION])
             before = excess(q.soft, j, q.outputs[j, t])
             after = excess(q.soft, j, q.outputs[j, t] + longest * total)
             crossed = crossed or (before > 0) != (after > 0) or (before < 0) != (after < 0)
@@ -201,7 +217,7 @@ def _search(q: Programme, longest: float) -> tuple[float, bool]:
 @part
 def minimise(q: Programme) -> None:
     """Move X to the minimum, and `outputs` with it. The number of steps is bounded."""
-    v, active, moved, size = q.vectors, q.active, q.moved, len(q.hessian)
+    v, active, moved, size = q.vectors, q.active, q.moved, len(q.factor)
     for i in range(size):  # GROUP says for now whether the variable's group has a bound already.
         gap = v[X, i] - v[X, i - moved] if i >= moved else 0.0
         active[TIE, i] = 0 if abs(gap) < 0.999999 * v[REACH, i] else 1 if gap > 0 else -1
@@ -211,16 +227,10 @@ def minimise(q: Programme) -> None:
         active[GROUP, i] = -1 if fixed or side != 0 else 0
     settled = False
     for _ in range(4 * size + 16):
-        for i in range(size):
-            v[TOTAL, i] = v[GRADIENT, i]
-        for j in range(len(q.outputs)):
-            for t in range(q.outputs.shape[1] if q.soft[STIFFNESS, j] > 0 else 0):
-                push = q.soft[STIFFNESS, j] * excess(q.soft, j, q.outputs[j, t])
-                for i in range(size if push != 0.0 else 0):
-                    v[TOTAL, i] += push * q.slopes[j, t, i]
-        if settled and not _release(v, active, moved):
+        _add_soft_limits(q)
+        if settled and not _release(q.whole[size], active, moved):
             return
-        _direction(q)
+        _direction(v, q.whole, q.factor, active[GROUP], _group(active, moved))
         longest, kind, which, side = 1.0, -1, 0, 0
         for i in range(size):
             step = v[DIRECTION, i]
@@ -236,7 +246,7 @@ def minimise(q: Programme) -> None:
         length, crossed = _search(q, longest)
         for i in range(size):
             v[X, i] += length * v[DIRECTION, i]
-            v[GRADIENT, i] += length * v[CURVED, i]
+            q.smooth[size, i] += length * v[CURVED, i]
         for j in range(len(q.outputs)):
             for t in range(q.outputs.shape[1] if q.soft[STIFFNESS, j] > 0 else 0):
                 q.outputs[j, t] += length * q.changes[j, t]

@@ -15,7 +15,7 @@ import numpy as np
 from neuroctl.control.wiring import HIGH, LOW, RATE, Wiring
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
-from neuroctl.runtime.jit import leaf
+from neuroctl.runtime.jit import part
 from neuroctl.runtime.summary import Summarised, Table
 
 OK, BAD_READING, FAILED, OUTPUT_LIMIT, OUTSIDE = range(5)
@@ -57,13 +57,13 @@ class Shell(NamedTuple):
     started: Floats
 
 
-@leaf
+@part
 def clip(value: float, low: float, high: float) -> float:
     """NaN passes through."""
     return low if value < low else high if value > high else value
 
 
-@leaf
+@part
 def screen(shell: Shell) -> int:
     """BAD_READING, OUTSIDE or OK for r, y and d. An absurd but finite set-point is reined in."""
     status, ranges, moved = OK, shell.ranges, shell.proposal.size
@@ -83,7 +83,7 @@ def screen(shell: Shell) -> int:
     return status
 
 
-@leaf
+@part
 def commit(shell: Shell, status: int) -> int:
     """Put the proposal in force within the limits, or hold the last move; return the status.
 
@@ -139,6 +139,13 @@ class Controller(Summarised):
         status: how the last step went; one of `STATUSES`.
     """
 
+    @classmethod
+    def of(cls, wiring: Wiring, settings: Any) -> Self:
+        """A controller from settings that are ready made."""
+        controller = cls.__new__(cls)
+        controller._assemble(wiring, settings)
+        return controller
+
     def _assemble(self, wiring: Wiring, settings: Any) -> None:
         self.wiring, self.settings, self.shell = wiring, settings, new_shell(wiring)
         self.inputs, self.outputs, self.dt = wiring.moved, wiring.controlled, wiring.dt
@@ -180,16 +187,14 @@ class Controller(Summarised):
         uses. With `d` left out, the disturbances keep their last good values.
         """
         shell = self.shell
-        if isinstance(y, float) and shell.y.size == 1:
-            shell.y[0] = y
-        else:
+        if not _copied(y, shell.y):
             shell.y[:] = _values(y, "y", self.wiring.sensed, self.wiring.outputs)
-        if d is not None:
+        if d is None:
+            if shell.d.size:
+                shell.d[:] = shell.held[self._u.size :]
+        elif not _copied(d, shell.d):
             shell.d[:] = _values(d, "d", self.wiring.disturbances)
-        elif shell.d.size:
-            shell.d[:] = shell.held[self._u.size :]
-        if isinstance(r, float) and shell.r.size == 1:
-            shell.r[0] = r
+        if _copied(r, shell.r):
             code = self._step()
         elif (rows := _values(r, "r", self.outputs, rows=True)).size == shell.r.size:
             shell.r[:] = rows
@@ -226,8 +231,7 @@ class Controller(Summarised):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        controller = cls.__new__(cls)
-        controller._assemble(state["wiring"], state["settings"])
+        controller = cls.of(state["wiring"], state["settings"])
         controller.status = STATUSES[STATUSES.index(state["status"])]
         for name, array in controller._all_memory().items():
             array[...] = np.reshape(state["memory"][name], array.shape)
@@ -237,6 +241,17 @@ class Controller(Summarised):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_state, (self.to_state(),)
+
+
+def _copied(value: Any, target: Floats) -> bool:
+    """Copy a float, or an array just like the target, with none of the checks that others need."""
+    if isinstance(value, float) and target.size == 1:
+        target[0] = value
+    elif type(value) is np.ndarray and value.dtype is target.dtype and value.shape == target.shape:
+        target[...] = value
+    else:
+        return False
+    return True
 
 
 def _values(

@@ -32,6 +32,9 @@ class Survey:
         delay: the model's dead time, in samples beyond the first.
         lag, rise: samples until the slowest output has made 5 % and 63 % of its change.
         span, noise: the working range and the noise deviation of each sensed output, scaled.
+        reach: the width of each moved input's working range, scaled.
+        user_span, user_noise, user_reach: the same in the user's units.
+        late: the extra dead time that a controller should withstand.
     """
 
     def __init__(self, model: DynamicModel, wiring: Wiring, noise: Any = None) -> None:
@@ -50,9 +53,14 @@ class Survey:
             self._find_centre()
             self._measure_response()
         scale, logged = rec.scaling.scale[self.sensed], model.signals.noise
-        usual = _USUAL_NOISE * self.span * scale if logged is None else logged[self.sensed]
-        self.noise = amounts(noise, wiring.sensed, "noise", usual)
-        self.noise = np.maximum(self.noise / scale, 0.1 * _USUAL_NOISE * self.span)
+        self.user_span = self.span * scale
+        self.user_reach = self.reach * rec.scaling.scale[self.moves]
+        usual = _USUAL_NOISE * self.user_span
+        given = amounts(
+            noise, wiring.sensed, "noise", usual if logged is None else logged[self.sensed]
+        )
+        self.user_noise = np.maximum(given, 0.1 * usual)
+        self.noise, self.late = self.user_noise / scale, 1 + self.lag // 8
 
     def _settle(self, row: Floats) -> Floats | None:
         """Where the model comes to rest from this row with its inputs held, if it does."""
@@ -186,8 +194,7 @@ class Survey:
     @property
     def dwell(self) -> int:
         """The samples to spend at one set-point."""
-        reach = self.reach * self.rec.scaling.scale[self.moves]
-        ramp = min((reach / self.wiring.limits[RATE]).max(), 200)
+        ramp = min((self.user_reach / self.wiring.limits[RATE]).max(), 200)
         return 5 * self.lag + int(np.clip(3 * (self.rise - self.lag), 30, 240) + ramp)
 
     def setpoints(self, rows: Floats) -> Floats:
@@ -250,7 +257,7 @@ class Survey:
         if speed:
             gain = self.linear.kalman_gain(self.sensed, self.noise, drift, jolts**2 * jolt)
         known = self.wiring.logged is not None or np.isfinite(self.wiring.limits[:RATE]).all()
-        leap = self.span * self.rec.scaling.scale[self.sensed] * (2.0 if known else 1e9)
+        leap = self.user_span * (2.0 if known else 1e9)
         return Estimator(self.rec, gain, leap, self.centre[: self.rec.states])
 
 

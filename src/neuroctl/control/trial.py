@@ -78,13 +78,11 @@ class Trial:
             np.vstack([survey.centre, survey.tour[2:4] if brief else survey.tour])
         )
         r = np.repeat(levels, [2, *[dwell] * (len(levels) - 2), 2 * dwell], axis=0)
-        self._spans = survey.span * rec.scaling.scale[survey.sensed]
-        self._reach = survey.reach * rec.scaling.scale[survey.moves]
-        self._travel = np.minimum(np.ptp(survey.wiring.limits[:2], axis=0), 3 * self._reach)
+        self._travel = np.minimum(np.ptp(survey.wiring.limits[:2], axis=0), 3 * survey.user_reach)
         self._weights = np.ones(r.shape[1]) if weights is None else weights
-        noise = survey.noise / survey.span * self._spans
+        noise = survey.user_noise
         load = np.zeros((len(r), survey.moved))
-        load[-dwell:, 0] = _LOAD * self._reach[0]
+        load[-dwell:, 0] = _LOAD * survey.user_reach[0]
         self.stage = Stage(
             rec.machine(),
             rec.scaling.offset,
@@ -103,10 +101,9 @@ class Trial:
         self._lateness = 1 + 2 * (np.arange(-2, len(r) - 2) % dwell / dwell) ** 2
         self._start = rec.scaling.undo(survey.centre)
         # Gain, extra delay and the share of the score.
-        late = 1 + survey.lag // 8
-        self.cases = [(1.0, 0, 0.55), (1.4, 0, 0.2), (1.0, late, 0.15), (0.7, 0, 0.1)]
+        self.cases = [(1.0, 0, 0.55), (1.4, 0, 0.2), (1.0, survey.late, 0.15), (0.7, 0, 0.1)]
         if brief:
-            self.cases = [(0.85, 0, 0.7), (1.35, late, 0.3)]
+            self.cases = [(0.85, 0, 0.7), (1.35, survey.late, 0.3)]
 
     def run(
         self,
@@ -142,7 +139,9 @@ class Trial:
         for gain, delay, share in self.cases:
             with np.errstate(all="ignore"):
                 errors = np.abs(self.run(controller, gain, delay, play))
-                errors = np.fmin(errors / self._spans[: errors.shape[1]], _WORST) @ self._weights
+                errors = (
+                    np.fmin(errors / survey.user_span[: errors.shape[1]], _WORST) @ self._weights
+                )
                 moves = np.fmin(np.abs(np.diff(self.stage.moves, axis=0)) / self._travel, _WORST)
             total += share * (errors @ self._lateness + price * moves.sum())
             if total > ceiling:

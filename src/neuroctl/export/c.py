@@ -8,6 +8,7 @@ import numpy as np
 
 from neuroctl import __version__
 from neuroctl.control import Controller
+from neuroctl.control.circuit import wire
 from neuroctl.dynamics import DynamicModel
 from neuroctl.export.c_controller import describe_controller
 from neuroctl.export.c_writer import Writer, transfers_of
@@ -46,7 +47,7 @@ def c_files(obj: Any, name: str = "net", precision: str = "double") -> dict[str,
         context = _model(obj, writer.precision)
     else:
         context = _table(obj, writer.precision)
-    context["version"] = __version__
+    context = {"version": __version__, "dense": False, "derivatives": False} | context
     source = writer.render("source.c", context)
     return {
         f"{name}.h": writer.render("header.h", context),
@@ -76,6 +77,7 @@ def _table(obj: Any, precision: Precision) -> dict[str, Any]:
         "title": model.title,
         "model": model,
         "transfers": transfers_of(*(net.layout for net in model.members)),
+        "dense": True,
         "test": {"x": X, "expected": Y, "tolerance": precision.agreement * size + 4 * noise},
     }
 
@@ -97,6 +99,7 @@ def _model(model: DynamicModel, precision: Precision) -> dict[str, Any]:
         "dt": signals.dt,
         "signals": signals,
         "rec": rec,
+        "circuit": wire(rec.network),
         "rest": rest if rec.rest is None else rec.rest,
         "transfers": transfers_of(rec.network.layout),
         "test": {"u": u, "expected": y, "tolerance": tolerance},

@@ -17,6 +17,7 @@ from neuroctl.control import (
     quadratic,
     shell,
 )
+from neuroctl.control.circuit import wire
 from neuroctl.control.wiring import HIGH, LOW, RATE
 from neuroctl.export.c_writer import transfers_of
 from neuroctl.export.precision import Precision
@@ -50,6 +51,10 @@ def describe_controller(ctl: Controller, precision: Precision) -> dict[str, Any]
         "limits": _inward(wiring.limits, precision),
         "first_held": shell.new_shell(wiring).held,
         "transfers": transfers_of(*layouts),
+        "circuit": None
+        if isinstance(ctl, PID)
+        else wire(ctl.settings.estimator.recurrence.network),
+        "dense": law != "predictive",
         "derivatives": law != "feedback",
         "test": _rehearsal(ctl, typical, precision, law),
         "overridden": -1 if law != "pid" else _OVERRIDDEN_SAMPLE,

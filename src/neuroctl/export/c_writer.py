@@ -57,9 +57,11 @@ class Writer:
         values = np.asarray(values)
         if not values.size:
             values = np.zeros([max(n, 1) for n in values.shape], values.dtype)
-        whole = values.dtype.kind in "ib"
-        self.constants += values.size * (4 if whole else self.precision.size)
-        head = f"static const {'int' if whole else 'real'} {name}{_extents(values.shape)} = "
+        kind, size = ("real", self.precision.size) if values.dtype.kind == "f" else ("int", 4)
+        if values.dtype.kind == "u" and values.max() < 2**15:
+            kind, size = "short", 2
+        self.constants += values.size * size
+        head = f"static const {kind} {name}{_extents(values.shape)} = "
         return f"{head}{self._braces(values, 100 - len(head), '')};"
 
     def _braces(self, values: Any, room: int, indent: str) -> str:

@@ -1,6 +1,5 @@
 """The two precisions, and whether one of them is enough for a model."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from neuroctl.export.tables import TableModel
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Floats
-from neuroctl.runtime.errors import InputError, NeuroctlWarning, choose
+from neuroctl.runtime.errors import InputError, choose, warn
 
 _COARSE = 1e-3  # Rounding is worth a warning from this share of a signal's variation on.
 
@@ -80,4 +79,4 @@ class Precision:
 
     def _warn(self, cause: str, remedy: str) -> None:
         remedy = f'Use precision="double", or {remedy}' if self.size == 4 else remedy.capitalize()
-        warnings.warn(f"{cause} {remedy}.", NeuroctlWarning, stacklevel=2)
+        warn(f"{cause} {remedy}.")

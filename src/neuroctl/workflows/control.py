@@ -63,13 +63,12 @@ def robustness(
 
     The last set-point is then held, to see whether the loop comes to rest.
     """
-    late, dwell, count = 1 + survey.lag // 8, survey.dwell, len(survey.controlled)
+    late, dwell = survey.late, survey.dwell
     cases = {"unchanged": (1.0, 0), "gain +30 %": (1.3, 0), "gain -30 %": (0.7, 0)}
     cases[f"delay +{late}"] = 1.0, late
     r = np.reshape(reference, (len(reference), -1))
     longer = np.vstack([r, np.tile(r[-1], (4 * dwell, 1))])
-    spans = survey.span[:count] * survey.rec.scaling.scale[survey.controlled]
-    reach = survey.reach * survey.rec.scaling.scale[survey.moves]
+    spans, reach = survey.user_span[: r.shape[1]], survey.user_reach
     rows, notes = [], {}
     for kind, controller in controllers.items():
         scores, restless = [], []
@@ -144,7 +143,7 @@ def _unreached(survey: Survey, result: LoopResult) -> list[str]:
     """Notes on set-points outside the log, and on last ones that the loop does not reach."""
     r, y = (np.reshape(v, (len(v), -1)).T for v in (result.r, result.y))
     logged = survey.wiring.ranges[:, survey.rec.inputs :].T
-    spans, notes = survey.span * survey.rec.scaling.scale[survey.sensed], []
+    spans, notes = survey.user_span, []
     for name, wanted, got, (low, high), span in zip(
         result.outputs, r, y, logged, spans, strict=False
     ):
@@ -165,18 +164,17 @@ def control_job(
     reference: Any = None,
     manipulated: Any = None,
     controlled: Any = None,
+    rate: Any = None,
     **options: Any,
 ) -> Job:
-    """Design a controller of each kind, and run it on the model beside a PID.
-
-    The first kind is saved.
+    """Design a controller of each kind, and run it on the model beside a PID; save the first.
 
     It follows `reference`, with a row for each sample; or else each of `setpoints` in turn; or
     else a tour of the logged range. Further options are those of `design`.
     """
     if reference is not None and len(setpoints):
         raise InputError("There are both set-points and a reference. Give one or the other.")
-    signals = {"limits": limits, "manipulated": manipulated, "controlled": controlled}
+    signals = {"limits": limits, "rate": rate, "manipulated": manipulated, "controlled": controlled}
     survey = Survey(model, Wiring.of(model, **signals))
     notes: list[str] = []
     if reference is None:
@@ -186,9 +184,7 @@ def control_job(
     controllers, refusals = design_kinds(model, kind, **signals, **options)
     notes = notes + refusals
     if "pid" not in controllers:
-        shared = {
-            name: options[name] for name in options.keys() & {"rate", "noise", "random_state"}
-        }
+        shared = {name: options[name] for name in options.keys() & {"noise", "random_state"}}
         with suppress(InputError):  # The baseline is left out where PID cannot work.
             controllers["pid"] = design(model, "pid", **signals, **shared)
     moved = np.isin(survey.wiring.inputs, survey.wiring.moved)

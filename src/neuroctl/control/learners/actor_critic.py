@@ -1,7 +1,6 @@
 """The ASE/ACE actor-critic of Barto, Sutton and Anderson (1983), on the cart and pole."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from neuroctl.control.limits import shaped
 from neuroctl.plants.pole import has_fallen, push_cart
 from neuroctl.runtime.arrays import Floats, Ints, as_columns
-from neuroctl.runtime.errors import InputError, NeuroctlWarning, positive_number, whole_number
+from neuroctl.runtime.errors import InputError, positive_number, warn, whole_number
 from neuroctl.runtime.jit import leaf
 from neuroctl.runtime.memory import require_memory
 from neuroctl.runtime.summary import Summarised, Summary
@@ -137,7 +136,7 @@ class ActorCritic(Summarised):
             best[_ACTOR], best[_CRITIC], np.array(lengths), trial // restart, longest, goal
         )
         if not result.balanced:
-            warnings.warn(result.summary().verdict, NeuroctlWarning, stacklevel=2)
+            warn(result.summary().verdict)
         return result
 
     @property
