@@ -6,5 +6,6 @@ from neuroctl.workflows.job import Job as Job
 from neuroctl.workflows.large import large_fit_job as large_fit_job
 from neuroctl.workflows.midges import midges_job as midges_job
 from neuroctl.workflows.predict import predict_table as predict_table
+from neuroctl.workflows.simulate import simulate_log as simulate_log
 from neuroctl.workflows.study_report import study_job as study_job
 from neuroctl.workflows.tsp import tsp_job as tsp_job
