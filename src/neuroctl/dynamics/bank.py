@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from neuroctl.dynamics.log import Run, held
+from neuroctl.dynamics.log import Run, held, is_dense
 from neuroctl.runtime.arrays import Bools, Floats, Ints
 
 LONGEST_DELAY = 55
@@ -97,7 +97,7 @@ def dead_times(runs: Sequence[Run]) -> tuple[Ints, Ints, Bools]:
         for i in range(inputs)
     ]
     own = [np.ones((used.size, 1))]
-    if np.mean([np.isnan(run.y).mean() for run in runs]) < 0.4:
+    if is_dense(runs):
         own.append(
             np.concatenate([bank.states(np.nan_to_num(held(v)[:, 0])) for _, v in runs])[used]
         )

@@ -63,6 +63,19 @@ class Draft:
         """The geometric mean over the outputs, which no choice of units affects."""
         return float(np.exp(np.log(self.errors).mean()))
 
+    @property
+    def order(self) -> int:
+        return int(self.recurrence.slots[0].size)
+
+    @property
+    def delays(self) -> tuple[int, ...]:
+        rec = self.recurrence
+        return tuple(int(rec.lags[rec.channels == rec.states + i].min()) for i in range(rec.inputs))
+
+    @property
+    def is_narx(self) -> bool:
+        return self.recurrence.states == self.recurrence.outputs
+
     def objective(self, runs: Sequence[Run], horizon: int | None = None) -> FreeRunObjective:
         slots = self.starts.shape[1]
         span = horizon or Starts(np.zeros(slots), np.eye(slots), START)

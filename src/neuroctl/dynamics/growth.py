@@ -1,4 +1,8 @@
-"""Adding tanh units, states or taps to a model without changing what it does."""
+"""Adding tanh units, states or taps to a model without changing what it does.
+
+A *shape* says where the units act: anywhere ("full"), on the "output" alone (a Wiener model), or
+on the "input" (a Hammerstein model).
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,11 +14,8 @@ from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.objective import Variables
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.network import Network, Scaling
-from neuroctl.runtime.arrays import Floats, Ints
+from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.errors import whole_number
-
-# Where the units act: anywhere, on the outputs alone (Wiener), or on the inputs (Hammerstein).
-SHAPES = ("full", "output", "input")
 
 
 def linear_part(network: Network) -> tuple[Floats, Floats]:
@@ -23,7 +24,14 @@ def linear_part(network: Network) -> tuple[Floats, Floats]:
     return last.weights if bypass is None else bypass, last.bias
 
 
-def _with_units(draft: Draft, rows: Floats, shape: str, deeper: Sequence[int] = ()) -> Draft:
+def _seen(draft: Draft, shape: str = "full") -> Bools:
+    """The taps that units and further states may read. An integrator's are held, so none does."""
+    rec = draft.recurrence
+    free = linear_part(rec.network.with_weights(draft.variables.free.astype(float)))[0]
+    return np.asarray(free.any(axis=0) & ((rec.channels >= rec.states) | (shape != "input")))
+
+
+def with_units(draft: Draft, rows: Floats, shape: str, deeper: Sequence[int] = ()) -> Draft:
     """Append units, each a row of weights and then a bias, whose output weights are zero."""
     rec, own, old = draft.recurrence, draft.variables, draft.units
     taps, states = len(rec.lags), rec.states
@@ -46,9 +54,7 @@ def _with_units(draft: Draft, rows: Floats, shape: str, deeper: Sequence[int] = 
 
     is_output = np.arange(states) < rec.outputs
     intercept = linear_part(rec.network.with_weights(own.free.astype(float)))[1].any()
-    sees: Floats = np.append(
-        rec.channels >= states if shape == "input" else np.ones(taps), intercept
-    )
+    sees = np.append(_seen(draft, shape), intercept)
     rate = linear_part(rec.network.with_weights(own.scale))[1]
     variables = Variables(
         widened(own.free, sees, is_output | (shape != "output"), 1) > 0,
@@ -65,7 +71,7 @@ def _with_units(draft: Draft, rows: Floats, shape: str, deeper: Sequence[int] = 
 def _random_units(draft: Draft, count: int, shape: str, rng: np.random.Generator) -> Floats:
     """Gentle and steep units: along one tap, along an output, or in any direction."""
     rec = draft.recurrence
-    seen = rec.channels >= rec.states if shape == "input" else np.ones(len(rec.lags), bool)
+    seen = _seen(draft, shape)
     directions = rng.normal(size=(count, seen.size)) * seen
     kind = rng.random(count)
     single = np.eye(seen.size)[rng.choice(np.flatnonzero(seen), count)]
@@ -108,10 +114,10 @@ def grow(
     rows = _random_units(draft, count + max(count, 20), shape, rng)
     try:
         with np.errstate(all="ignore"):
-            rows = rows[_most_useful(_with_units(draft, rows, shape), runs, draft.units, count)]
+            rows = rows[_most_useful(with_units(draft, rows, shape), runs, draft.units, count)]
     except np.linalg.LinAlgError:  # The model is already exact, so any units will do.
         rows = rows[:count]
-    return _with_units(draft, rows, shape)
+    return with_units(draft, rows, shape)
 
 
 def layer_sizes(hidden: int | Sequence[int]) -> tuple[int, ...]:
@@ -124,7 +130,7 @@ def with_layers(
     """Put tanh layers beside a linear model. Without `runs` to pick by, the units are random."""
     if len(hidden) == 1 and runs is not None:
         return grow(draft, runs, hidden[0], rng)
-    draft = _with_units(draft, _random_units(draft, hidden[0], "full", rng), "full", hidden[1:])
+    draft = with_units(draft, _random_units(draft, hidden[0], "full", rng), "full", hidden[1:])
     for weights, _, _ in draft.recurrence.network.layers[1:-1]:
         weights[:] = rng.normal(0, weights.shape[1] ** -0.5, weights.shape)
     return draft
@@ -178,7 +184,7 @@ def with_state(draft: Draft, rng: np.random.Generator) -> Draft:
     larger = _embedded(draft, [(1, rec.states)], rec.states + 1)
     gains = linear_part(larger.recurrence.network)[0]
     rate = 0.5 * linear_part(rec.network.with_weights(draft.variables.scale))[1][-1]
-    mix = rng.normal(size=len(rec.lags))
+    mix = rng.normal(size=len(rec.lags)) * _seen(draft)
     gains[-1] = np.append(rate * mix / np.linalg.norm(mix), 1 - rate)
     anchor = larger.recurrence.network.with_weights(larger.variables.anchor)
     linear_part(anchor)[0][-1] = gains[-1]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from neuroctl.dynamics.fitting import Draft, correlation_time, refine
-from neuroctl.dynamics.log import Run
+from neuroctl.dynamics.log import Run, with_outputs
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Floats
 
@@ -44,11 +44,19 @@ class Folds:
     """Copies of a log, each with another quarter of its readings blanked.
 
     A model trained on a copy runs freely through the whole log, so no initial state is needed in
-    the middle. With `whitening`, errors are scored less that share of the one before.
+    the middle. With `whitening`, errors are scored less that share of the one before. If the output
+    `integrates`, its errors add up for ever, and are scored as changes within short stretches.
     """
 
-    def __init__(self, runs: Sequence[Run], scaling: Scaling, whitening: float = 0.0) -> None:
-        self.runs, self.whitening = runs, whitening
+    def __init__(
+        self,
+        runs: Sequence[Run],
+        scaling: Scaling,
+        whitening: float = 0.0,
+        integrates: bool = False,
+    ) -> None:
+        self.runs, self.scaling = runs, scaling
+        self.whitening, self.integrates = whitening, integrates
         y = np.concatenate([run.y[:, 0] for run in runs])
         self.y, self.rows = scaling[:1].apply(y), len(y)
         ends = np.cumsum([len(run.y) for run in runs])[:-1]
@@ -65,8 +73,7 @@ class Folds:
         for part in self.parts:
             left = y.copy()
             left[part] = np.nan
-            pairs = zip(runs, np.split(left[:, None], ends), strict=True)
-            self.blanked.append([Run(run.u, own) for run, own in pairs])
+            self.blanked.append(with_outputs(runs, left[:, None]))
 
     def errors(self, draft: Draft, fold: int | None = None) -> Floats:
         """The free-run errors on one fold's withheld readings, or else on all readings."""
@@ -74,6 +81,9 @@ class Folds:
         errors = _finite(np.concatenate(draft.simulate(self.runs))[rows, 0] - self.y[rows])
         if self.whitening:
             return np.asarray((errors[1:] - self.whitening * errors[:-1])[np.diff(rows) == 1])
+        if self.integrates:
+            stretches = np.array_split(errors, 32 if fold is None else 8)
+            return np.concatenate([part - part.mean() for part in stretches if part.size])
         return errors
 
     def linear_trial(self, draft: Draft) -> Trial:
@@ -134,6 +144,8 @@ def committee(trials: Sequence[Trial], folds: Folds, most: int) -> list[Trial]:
     runs = np.array([_finite(np.concatenate(trial.draft.simulate(new))[:, 0]) for trial in trials])
     if folds.whitening:
         runs = runs[:, 1:] - folds.whitening * runs[:, :-1]
+    if folds.integrates:
+        runs = np.diff(runs)
     fitted = np.array([size_of(errors) for errors in logged])
     sizes = np.array([trial.draft.variables.free.sum() for trial in trials])
     # Ample readings make the error on all of them the better guide.

@@ -16,7 +16,7 @@ from neuroctl.dynamics.model import DynamicModel, Fit, Signals
 from neuroctl.dynamics.narx import NARX
 from neuroctl.dynamics.observer import finish
 from neuroctl.dynamics.screening import excerpt, has_feedback, input_notes, spikes
-from neuroctl.dynamics.search import Outcome, Search, delays_of, is_narx, order_of
+from neuroctl.dynamics.search import Outcome, Search
 from neuroctl.dynamics.series import identify_series
 from neuroctl.dynamics.statespace import StateSpace
 from neuroctl.network import Scaling
@@ -31,6 +31,14 @@ _MOST_ROWS, _MOST_RUNS = 200_000, 200
 _FRAGILE = 1.2
 _MEMBERS, _LISTED = 5, 12
 _SHAPES = {"full": "", "output": ", units on the output", "input": ", units on the inputs"}
+_FINDINGS = {
+    "drift": "{} drifts. The drift was left out of the fit and of the held-out scores, so that it "
+    "is not mistaken for a slow response.",
+    "integrator": "{} integrates, so the model explains its rate of change. The held-out scores "
+    "are of its changes within short stretches.",
+    "feedback": "The log is from a closed loop. The errors of {} were whitened in fitting and in "
+    "the held-out scores, so that disturbances are not mistaken for the plant's response.",
+}
 
 
 def identify(
@@ -132,12 +140,8 @@ def _identify_plant(log: Log, deadline: float, effort: float, seed: int) -> Dyna
             f"Modelling {name}",
         )
         outcomes.append(search.run())
-    if any(outcome.whitened for outcome in outcomes):
-        cause = "is from a closed loop" if feedback else "drifts"
-        notes.append(
-            f"The log {cause}. Errors were whitened in fitting and in the held-out scores, so that "
-            "disturbances are not mistaken for the plant's response."
-        )
+    for name, outcome in zip(log.output_names, outcomes, strict=True):
+        notes += [_FINDINGS[finding].format(name) for finding in outcome.findings]
     signals = Signals.of(log)
     linears = [[outcome.linear.draft] for outcome in outcomes]
     linear = _as_model(merge(linears, scaling, moving), runs, signals, seed)
@@ -190,10 +194,10 @@ def _as_model(
     lags = {
         n: rec.lags[rec.channels == rec.states + i].tolist() for i, n in enumerate(signals.inputs)
     }
-    if is_narx(draft):
-        return NARX(order_of(draft), lags, draft.units, random_state=seed, fit_=fit)
+    if draft.is_narx:
+        return NARX(draft.order, lags, draft.units, random_state=seed, fit_=fit)
     delays = {name: min(own) for name, own in lags.items() if own}
-    return StateSpace(order_of(draft), draft.units, delays, random_state=seed, fit_=fit)
+    return StateSpace(draft.order, draft.units, delays, random_state=seed, fit_=fit)
 
 
 def _why(name: str, outcome: Outcome, scale: float) -> str:
@@ -212,8 +216,8 @@ def _tried(name: str, outcome: Outcome, scale: float) -> Table:
         draft = trial.draft
         fate = trial.fate or "outscored"
         fate = chosen if trial in outcome.team else "baseline" if trial is outcome.linear else fate
-        kind = ("NARX" if is_narx(draft) else "state space") + _SHAPES[trial.shape]
-        return [kind, order_of(draft), delays_of(draft), draft.units, trial.score * scale, fate]
+        kind = ("NARX" if draft.is_narx else "state space") + _SHAPES[trial.shape]
+        return [kind, draft.order, draft.delays, draft.units, trial.score * scale, fate]
 
     first = dict.fromkeys([*outcome.team, outcome.linear])
     others = [trial for trial in outcome.trials if trial not in first]

@@ -9,7 +9,7 @@ from scipy.linalg import solve_discrete_lyapunov
 from neuroctl.dynamics.bank import Bank, regress
 from neuroctl.dynamics.fitting import Draft, on_runs, refine
 from neuroctl.dynamics.growth import linear_part, linear_variables, with_states
-from neuroctl.dynamics.log import Run
+from neuroctl.dynamics.log import Run, is_dense
 from neuroctl.dynamics.objective import FreeRunObjective, Variables
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.network import Network, Scaling
@@ -19,15 +19,15 @@ from neuroctl.runtime.errors import InputError
 _EPOCHS = 30
 
 
-def radius(linear: Recurrence) -> float:
-    """The largest magnitude of a pole."""
+def radius(linear: Recurrence, skip: int = 0) -> float:
+    """The largest magnitude of a pole, after the `skip` largest."""
     lags, channels = linear.slots
     transition = np.eye(lags.size, k=-1) * (lags > 1)[:, None]
     fed = linear.channels < linear.states
     columns = np.searchsorted(channels, linear.channels[fed]) + linear.lags[fed] - 1
     gains = linear_part(linear.network)[0][np.ix_(channels[lags == 1], fed)]
     transition[np.ix_(lags == 1, columns)] = gains
-    return float(np.abs(np.linalg.eigvals(transition)).max(initial=0))
+    return float(np.sort(np.abs(np.linalg.eigvals(transition)))[::-1][skip:].max(initial=0))
 
 
 def stabilised(linear: Recurrence, limit: float = 1.0) -> Recurrence:
@@ -48,14 +48,19 @@ def stabilised(linear: Recurrence, limit: float = 1.0) -> Recurrence:
 
 
 def fit_stable(draft: Draft, runs: Sequence[Run], epochs: int = _EPOCHS) -> Draft:
-    """Fit the free run. Poles that leave the unit circle are put back on it, and held there."""
-    draft = refine(draft, runs, epochs)
+    """Fit the free run, with no pole outside the unit circle."""
+    return within(refine(draft, runs, epochs), runs, 1.0, epochs)
+
+
+def within(draft: Draft, runs: Sequence[Run], limit: float, epochs: int) -> Draft:
+    """Poles beyond `limit` are put back on it and held there, while the rest is fitted again."""
     rec, own = draft.recurrence, draft.variables
-    if radius(rec) <= 1:
+    if radius(rec) <= limit:
         return draft
     free = rec.network.with_weights(own.free.astype(float))
     linear_part(free)[0][np.ix_(np.unique(rec.slots[1]), rec.channels < rec.states)] = 0
-    held = replace(draft, recurrence=stabilised(rec), variables=replace(own, free=free.weights > 0))
+    rest = replace(own, free=free.weights > 0)
+    held = replace(draft, recurrence=stabilised(rec, limit), variables=rest)
     return replace(refine(held, runs, max(epochs // 2, 1)), variables=own)
 
 
@@ -133,6 +138,10 @@ class Subspace:
         half = vectors * root
         self.directions = (vectors / root) @ np.linalg.eigh(half.T @ shown @ half)[1][:, ::-1]
 
+    @property
+    def highest(self) -> int:
+        return int(self.directions.shape[1])
+
     def start(self, order: int) -> Draft:
         x = self.filters @ self.directions[:, :order]
         following = np.roll(x, -1, axis=0)
@@ -182,8 +191,7 @@ def normalised(draft: Draft, runs: Sequence[Run]) -> Draft:
 
 def subspaces(runs: Sequence[Run], scaling: Scaling, delays: Ints, order: int) -> list[Subspace]:
     """The kinds of `Subspace` that the log allows."""
-    dense = np.mean(np.isnan(np.concatenate([run.y for run in runs])), axis=0).max() < 0.4
-    kinds = [True] * bool(dense or not len(delays)) + [False] * bool(len(delays))
+    kinds = [True] * (is_dense(runs) or not len(delays)) + [False] * bool(len(delays))
     return [Subspace(runs, scaling, delays, feedback, order) for feedback in kinds]
 
 

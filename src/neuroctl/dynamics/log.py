@@ -22,6 +22,17 @@ def held(y: Floats) -> Floats:
     return np.take_along_axis(y, np.maximum.accumulate(rows), axis=0)
 
 
+def is_dense(runs: Sequence[Run]) -> bool:
+    """Whether every output has a reading in most rows."""
+    return bool(np.isnan(np.concatenate([run.y for run in runs])).mean(axis=0).max() < 0.4)
+
+
+def with_outputs(runs: Sequence[Run], y: Floats) -> list[Run]:
+    """The same runs with other outputs, which are given stacked."""
+    parts = np.split(y, np.cumsum([len(run.y) for run in runs])[:-1])
+    return [Run(run.u, own) for run, own in zip(runs, parts, strict=True)]
+
+
 def _as_runs(signal: Any) -> list[Any]:
     several = isinstance(signal, list | tuple) and len(signal) and np.ndim(signal[0])
     return list(signal) if several else [signal]

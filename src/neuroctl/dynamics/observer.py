@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neuroctl.dynamics.fitting import EXACT, Draft, correlation, correlation_time, past_dead_time
+from neuroctl.dynamics.growth import linear_part
 from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.objective import FreeRunObjective, Starts, Variables
 from neuroctl.dynamics.recurrence import LONGEST_LAG, WHOLE, Machine, Recurrence, advance, fill
@@ -21,6 +22,7 @@ from neuroctl.training import LevenbergMarquardt, Stopping, train
 
 _LONGEST_AUTOREGRESSION = 12
 _MARGIN = 0.5  # How far a network's states may leave their logged range, in widths of that range.
+_INTEGRATOR_MARGIN = 1000.0
 
 
 @leaf
@@ -202,7 +204,11 @@ def bounded(rec: Recurrence, states: Floats) -> Recurrence:
     if len(rec.network.sizes) == 2:
         return rec
     low, high = np.nanmin(states, axis=0), np.nanmax(states, axis=0)
-    margin = _MARGIN * np.maximum(high - low, 2.0)
+    gains, read = linear_part(rec.network)[0], rec.network.layers[0].weights.any(axis=0)
+    own = rec.channels == np.arange(rec.states)[:, None]
+    integrators = (own & (gains == 1)).any(axis=0) & ~read
+    adding = gains[:, integrators].any(axis=1)  # These only ramp, and may go anywhere.
+    margin = np.where(adding, _INTEGRATOR_MARGIN, _MARGIN) * np.maximum(high - low, 2.0)
     return replace(rec, bounds=np.array([low - margin, high + margin]))
 
 

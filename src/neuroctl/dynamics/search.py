@@ -5,7 +5,6 @@ dropped after each round. If those left beat the linear model, they are trained 
 Work is counted, not timed, so that the result repeats exactly.
 """
 
-import itertools
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -14,28 +13,19 @@ from functools import partial
 
 import numpy as np
 
-from neuroctl.dynamics.bank import dead_times
-from neuroctl.dynamics.fitting import (
-    Draft,
-    correlation,
-    correlation_time,
-    on_runs,
-    past_dead_time,
-    refine,
-)
+from neuroctl.dynamics.baselines import EXACT, POOR_FIT, Baselines, LinearSearch, simplest
+from neuroctl.dynamics.drift import drift_of
+from neuroctl.dynamics.fitting import Draft, on_runs, past_dead_time, refine
 from neuroctl.dynamics.growth import grow, with_earlier_taps, with_state
 from neuroctl.dynamics.holdout import Folds, Trial, committee, fair_ratio, size_of
-from neuroctl.dynamics.linear import fit_stable, narx_start, state_space, subspaces
-from neuroctl.dynamics.log import Run
+from neuroctl.dynamics.linear import fit_stable
+from neuroctl.dynamics.log import Run, with_outputs
+from neuroctl.dynamics.rectified import rectified, with_signs
 from neuroctl.dynamics.screening import excerpt
 from neuroctl.network import Scaling
-from neuroctl.runtime.arrays import Bools, Ints
 from neuroctl.runtime.threads import map_jobs
 
-_ORDERS = (1, 2, 3, 4, 5, 6, 8, 10)
 _NETWORK_MUST_GAIN = 0.97
-# Errors, as shares of the output's spread.
-_EXACT, _LARGE_DISTURBANCE, _POOR_FIT = 1e-5, 0.15, 0.4
 _MOST_UNITS = 32
 # Caution, modest and whitened: see `Draft`.
 _TEMPERS = (
@@ -53,35 +43,19 @@ class Outcome:
     score: float
     linear: Trial
     trials: list[Trial]
-    whitened: bool
-
-
-def order_of(draft: Draft) -> int:
-    return int(draft.recurrence.slots[0].size)
-
-
-def delays_of(draft: Draft) -> tuple[int, ...]:
-    rec = draft.recurrence
-    return tuple(int(rec.lags[rec.channels == rec.states + i].min()) for i in range(rec.inputs))
-
-
-def is_narx(draft: Draft) -> bool:
-    return draft.recurrence.states == draft.recurrence.outputs
+    findings: list[str]  # Of "drift", "integrator" and "feedback".
 
 
 def _epoch_work(draft: Draft, rows: int) -> float:
     """The cost of one epoch, in about a core-second of a recent desktop."""
-    rec, size = draft.recurrence, draft.variables.free.sum() + order_of(draft)
-    carried = rec.states * math.ceil(order_of(draft) / 4) * 0.2
+    rec, size = draft.recurrence, draft.variables.free.sum() + draft.order
+    carried = rec.states * math.ceil(draft.order / 4) * 0.2
     return float(3e-4 + 1e-9 * rows * (250 + size * (2.0 + carried + 0.012 * size)))
 
 
 @dataclass
 class Search:
-    """`runs` have one output and `scaling` is theirs. `work` is in the unit of `_epoch_work`.
-
-    With `feedback`, an input may answer the reading of the same sample, so lag 0 is not offered.
-    """
+    """`runs` have one output and `scaling` is theirs. `work` is in the unit of `_epoch_work`."""
 
     runs: list[Run]
     scaling: Scaling
@@ -99,24 +73,29 @@ class Search:
         return max(self.deadline - time.time(), 0.0)
 
     def run(self) -> Outcome:
-        few = excerpt(self.runs, 8000)
-        scaled = [Run(self.scaling[1:].apply(u), self.scaling[:1].apply(y)) for u, y in few]
-        best, shortest, direct = dead_times(scaled)
-        stepped = np.mean(np.diff(few[0].u, axis=0) == 0) > 0.5  # Then a direct term is plain.
-        self.earliest = int(self.feedback or (stepped and not direct.any()))
-        few, runs = (past_dead_time(part, best.max()) for part in (few, self.runs))
-        folds = Folds(few, self.scaling, self._whitening(few, shortest))
-        linears = self._linear_models(folds, best, shortest, direct & (not self.feedback))
-        linear = _simplest(linears)
-        if linear.score > _POOR_FIT and np.any((shortest > 1) & (shortest <= 8)):
-            shortest = np.where(shortest <= 8, 1, shortest)  # Too poor a fit to trust on this.
-            linears += self._by_order(folds, (("state space", tuple(shortest)), 4))
-        others = [trial for trial in linears if trial is not linear]
-        whole = Folds(runs, self.scaling, folds.whitening)
+        scaling, linear_search = (
+            self.scaling,
+            LinearSearch(self.scaling, self.feedback, self.deadline, self.task),
+        )
+        runs = self.runs
+        drift = drift_of([Run(scaling[1:].apply(u), scaling[:1].apply(y)) for u, y in runs])
+        if drift is not None:
+            y = np.concatenate([run.y for run in runs])
+            runs = with_outputs(runs, y - scaling.scale[0] * drift[:, None])
+        found = linear_search.run(excerpt(runs, 8000))
+        folds, linear, runs = found.folds, found.best, past_dead_time(runs, found.dead)
+        self.earliest = found.earliest
+        others = [trial for trial in found.trials if trial is not linear]
+        whole = Folds(runs, scaling, folds.whitening, folds.integrates)
         last = 0.25 if whole.rows == folds.rows else 0.5  # The share of the work on all rows.
         finalists, ratio = list[Trial](), 1.0
-        if linear.score > _EXACT and self.seconds:
-            entrants = partial(_entrants, linears, linear, shortest, folds.ample)
+        if linear.score > EXACT and self.seconds:
+            signed = (
+                with_signs(folds.runs, scaling, self.seed)
+                if linear.score > POOR_FIT and not folds.integrates
+                else None
+            )
+            entrants = partial(_entrants, found, signed and linear_search.run(signed))
             finalists, ratio = self._rounds(folds, entrants, linear, (1 - last) * self.work)
         if whole.rows > folds.rows:
             linear = replace(linear, draft=fit_stable(on_runs(linear.draft, runs), runs, 6))
@@ -127,64 +106,12 @@ class Search:
             finalists = map_jobs(job, list(enumerate(finalists)), f"{self.task}: on all rows")
             team, score = committee([*finalists, linear], whole, self.members), ratio * linear.score
         trials = [linear, *finalists, *self.dropped, *others]
-        return Outcome(team, score, linear, trials, folds.whitening > 0)
-
-    def _whitening(self, runs: list[Run], delays: Ints) -> float:
-        """The correlation to allow for in the errors, if large disturbances would bias a free run.
-
-        Feedback carries them into the inputs. In open loop, drift is told from a poor model by
-        being much slower than the model's output.
-        """
-        draft = state_space(subspaces(runs, self.scaling, delays, 2), 2, True, epochs=16)
-        folds = Folds(runs, self.scaling)
-        errors = folds.errors(draft)
-        simulated, errors = errors + folds.y[folds.scored], errors - errors.mean()
-        drifts = correlation_time(errors) > 3 * correlation_time(simulated - simulated.mean())
-        if size_of(errors) < _LARGE_DISTURBANCE or not (drifts or self.feedback):
-            return 0.0
-        plain = fit_stable(replace(draft, whitened=False), runs, 16)
-        return correlation(errors) if size_of(folds.errors(plain)) > _LARGE_DISTURBANCE else 0.0
-
-    def _linear_models(
-        self, folds: Folds, best: Ints, shortest: Ints, direct: Bools
-    ) -> list[Trial]:
-        sooner, later = np.where(direct, 0, np.maximum(best - 1, 1)), best + (best > 3)
-        highest = {("state space", tuple(d)): 4 - folds.long for d in (later, sooner)}
-        highest |= {("NARX", tuple(d)): 3 if folds.long else 10 for d in (best, sooner)}
-        most = max(_ORDERS) if not folds.long else 8 if folds.ample else 4
-        first = sooner if direct.any() else best
-        highest |= {("state space", tuple(d)): most for d in (first, shortest)}
-        jobs = sorted(highest.items(), key=lambda job: -job[1])
-        found = map_jobs(partial(self._by_order, folds), jobs, f"{self.task}: linear")
-        return list(itertools.chain(*found))
-
-    def _by_order(self, folds: Folds, job: tuple[tuple[str, tuple[int, ...]], int]) -> list[Trial]:
-        """Linear models of one kind and dead time, of rising order while that helps."""
-        (kind, delays), highest = job
-        runs, trials, whitened = folds.runs, list[Trial](), folds.whitening > 0
-        epochs = 16 if folds.long else 30
-        sources = subspaces(runs, self.scaling, np.array(delays), 2) if kind != "NARX" else []
-        highest = min([highest, *(source.directions.shape[1] for source in sources)])
-        for order in _ORDERS:
-            scores = [trial.score for trial in trials]
-            stalled = order > 4 + 2 * folds.ample and min(scores[-2:]) > 0.99 * min(scores[:-2])
-            too_large = order > highest or order * (2 + len(delays)) > folds.scored.size / 4
-            if trials and (stalled or too_large or min(scores) < _EXACT or not self.seconds):
-                break
-            if sources:
-                draft = state_space(sources, order, whitened, epochs)
-            else:
-                taps = [(lag, 0) for lag in range(1, order + 1)]
-                taps += sorted(
-                    (delay + n, 1 + i)
-                    for i, delay in enumerate(delays)
-                    for n in range(order + (order > 1 and delay == 0))
-                )
-                lags, channels = np.array(taps).T
-                draft = narx_start(lags, channels, self.scaling, runs)
-                draft = fit_stable(replace(draft, whitened=whitened), runs, epochs)
-            trials.append(folds.linear_trial(draft))
-        return trials
+        findings = {
+            "drift": drift is not None,
+            "integrator": folds.integrates,
+            "feedback": folds.whitening > 0,
+        }
+        return Outcome(team, score, linear, trials, [name for name in findings if findings[name]])
 
     def _rounds(
         self, folds: Folds, entrants: Callable[[int, int], list[Trial]], linear: Trial, work: float
@@ -224,11 +151,12 @@ class Search:
         def held_out(candidate: Draft) -> float:
             return size_of(folds.errors(candidate, trial.fold))
 
-        if draft.units:
+        if number:
             draft = self._spend(work, trial, runs, rng, held_out, folds.ample)
         elif self.seconds:
             units = int(rng.choice([3, 6, 8] if folds.ample else [2, 3, 4, 6]))
-            draft = grow(refine(draft, runs, 2), runs, units, rng, trial.shape)
+            draft = refine(draft, runs, 8 if draft.units else 2)
+            draft = grow(draft, runs, units, rng, trial.shape)
             epochs = int(np.clip(work / _epoch_work(draft, folds.rows), 15, 60))
             draft = refine(draft, runs, epochs, seconds=self.seconds)
             if draft.whitened and not folds.whitening:  # Whitening may only have eased the start.
@@ -277,7 +205,7 @@ class Search:
         moves = [widened]
         if reshape and trial.shape == "full":
             moves.insert(0, lambda draft: with_earlier_taps(draft, self.earliest))
-            moves += [] if is_narx(trial.draft) else [lambda draft: with_state(draft, rng)]
+            moves += [] if trial.draft.is_narx else [lambda draft: with_state(draft, rng)]
         draft = trained(trial.draft, 30 if judge else 60)
         while judge and moves and self.seconds and work > 20 * _epoch_work(draft, rows):
             move = moves.pop(0)
@@ -291,40 +219,31 @@ class Search:
         return trained(draft, 200) if rows > 3000 else draft
 
 
-def _entrants(
-    linears: list[Trial], chosen: Trial, shortest: Ints, ample: bool, count: int, folds: int
-) -> list[Trial]:
-    """Linear models to build on: of several orders and kinds, and more or less wary of noise."""
-    n = order_of(chosen.draft)
-    orders = [n, 2, 3, n + 1, 4, max(n - 1, 1), 3, n + 2, 2, n, 4]
-    kinds = ["full", "full", "output", "full", "NARX", "full", "input"]
-    if ample:  # Nonlinear distortion hides the higher orders from a linear fit.
-        orders = [6, max(n, 3), 2, 4, 6, n + 2, 3, 5]
-        kinds = ["full"] * 4 + ["NARX"] + ["full"] * 3 + ["output", "full", "input"]
+def _entrants(plain: Baselines, signed: Baselines | None, count: int, folds: int) -> list[Trial]:
+    """Linear models to build on: of several orders and kinds, and more or less wary of noise.
+
+    Two in three are `signed` ones, if there are models of the output with its signs given back.
+    """
     entrants = []
     for place in range(count):
         i, fold = divmod(place, folds)
+        found = signed if signed and i % 3 else plain
+        n = found.best.draft.order
+        orders = [n, 2, 3, n + 1, 4, max(n - 1, 1), 3, n + 2, 2, n, 4]
+        kinds = ["full", "full", "output", "full", "NARX", "full", "input"]
+        if plain.folds.ample:  # Nonlinear distortion hides the higher orders from a linear fit.
+            orders = [6, max(n, 3), 2, 4, 6, n + 2, 3, 5]
+            kinds = ["full"] * 4 + ["NARX"] + ["full"] * 3 + ["output", "full", "input"]
         order, kind = orders[i % len(orders)], kinds[i % len(kinds)]
-        alike = [trial for trial in linears if is_narx(trial.draft) == (kind == "NARX")]
+        if (plain.folds.integrates and kind == "NARX") or (found is signed and kind != "output"):
+            kind = "full"
+        alike = [trial for trial in found.trials if trial.draft.is_narx == (kind == "NARX")]
         if (i + fold) % 3 == 1:  # A linear fit can mistake nonlinearity or lag for dead time.
-            alike = [t for t in alike if np.all(delays_of(t.draft) <= shortest)] or alike
-        nearest = min(abs(order_of(trial.draft) - order) for trial in alike)
-        base = _simplest([t for t in alike if abs(order_of(t.draft) - order) == nearest]).draft
+            alike = [t for t in alike if np.all(t.draft.delays <= found.shortest)] or alike
+        nearest = min(abs(trial.draft.order - order) for trial in alike)
+        base = simplest([t for t in alike if abs(t.draft.order - order) == nearest]).draft
+        base = rectified(base, plain.folds.runs) if found is signed else base
         caution, modest, whitened = _TEMPERS[(i + fold) % len(_TEMPERS)]
         draft = replace(base, caution=caution, modest=modest, whitened=whitened or base.whitened)
         entrants.append(Trial(draft, "full" if kind == "NARX" else kind, fold))
     return entrants
-
-
-def _simplest(trials: Sequence[Trial]) -> Trial:
-    """The best, where each state, and each sample less of dead time, must earn its place."""
-
-    def cost(trial: Trial) -> float:
-        delays = delays_of(trial.draft)
-        price = order_of(trial.draft) * (1 + 0.1 * len(delays)) + 2 * delays.count(0)
-        price += 0.2 * (not is_narx(trial.draft)) - 0.3 * sum(delays)
-        return (
-            math.log(max(trial.score, _EXACT)) + max(3 / sum(map(len, trial.errors)), 0.002) * price
-        )
-
-    return min(trials, key=cost)

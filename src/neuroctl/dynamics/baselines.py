@@ -1,0 +1,173 @@
+"""The search for linear models of one output: its baseline, and the starts of its networks."""
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from neuroctl.dynamics.bank import dead_times
+from neuroctl.dynamics.fitting import Draft, correlation, correlation_time, past_dead_time
+from neuroctl.dynamics.holdout import Folds, Trial, size_of
+from neuroctl.dynamics.integrating import integrated, ramps, rates
+from neuroctl.dynamics.linear import fit_stable, narx_start, radius, state_space, subspaces, within
+from neuroctl.dynamics.log import Run, is_dense
+from neuroctl.network import Scaling
+from neuroctl.runtime.arrays import Bools, Ints
+from neuroctl.runtime.threads import map_jobs
+
+_ORDERS = (1, 2, 3, 4, 5, 6, 8, 10)
+# Errors, as shares of the output's spread.
+EXACT, POOR_FIT, _LARGE_DISTURBANCE = 1e-5, 0.4, 0.15
+_SLOW = 1 / 8  # A time constant beyond this share of the log must earn its place.
+
+Job = tuple[tuple[str, tuple[int, ...]], int]  # Kind, dead times and the highest order.
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """Linear models, the best of them, and what their search found out about the log.
+
+    Attributes:
+        folds: the readings on which they were scored.
+        dead: the longest dead time.
+        shortest: each input's shortest dead time that fits about as well as its best.
+        earliest: the least lag at which an input may act.
+    """
+
+    trials: list[Trial]
+    folds: Folds
+    dead: int
+    shortest: Ints
+    earliest: int
+
+    @property
+    def best(self) -> Trial:
+        return simplest(self.trials)
+
+
+def simplest(trials: Sequence[Trial]) -> Trial:
+    """The best, where each state, and each sample less of dead time, must earn its place."""
+
+    def cost(trial: Trial) -> float:
+        delays = trial.draft.delays
+        price = trial.draft.order * (1 + 0.1 * len(delays)) + 2 * delays.count(0)
+        price += 0.2 * (not trial.draft.is_narx) - 0.3 * sum(delays)
+        unit = max(3 / sum(map(len, trial.errors)), 0.002)
+        return math.log(max(trial.score, EXACT)) + unit * price
+
+    return min(trials, key=cost)
+
+
+@dataclass(frozen=True)
+class LinearSearch:
+    """With `feedback`, an input may answer the same sample's reading, so lag 0 is not offered."""
+
+    scaling: Scaling
+    feedback: bool
+    deadline: float
+    task: str
+
+    def run(self, runs: Sequence[Run]) -> Baselines:
+        scaled = [Run(self.scaling[1:].apply(u), self.scaling[:1].apply(y)) for u, y in runs]
+        best, shortest, direct = dead_times(scaled)
+        stepped = np.mean(np.diff(runs[0].u, axis=0) == 0) > 0.5  # Then a direct term is plain.
+        earliest = int(self.feedback or (stepped and not direct.any()))
+        runs = past_dead_time(runs, best.max())
+        integrates, whitening = self._probe(runs, shortest)
+        folds = Folds(runs, self.scaling, whitening, integrates)
+        jobs = _jobs(folds, best, shortest, direct & (not self.feedback))
+        found = map_jobs(partial(self._by_order, folds), jobs, f"{self.task}: linear")
+        trials = list(itertools.chain(*found))
+        if simplest(trials).score > POOR_FIT and np.any((shortest > 1) & (shortest <= 8)):
+            shortest = np.where(shortest <= 8, 1, shortest)  # Too poor a fit to trust on this.
+            trials += self._by_order(folds, (("state space", tuple(shortest)), 4))
+        return Baselines(trials, folds, int(best.max()), shortest, earliest)
+
+    def _probe(self, runs: list[Run], delays: Ints) -> tuple[bool, float]:
+        """Whether the output integrates, and the correlation to allow for in the errors.
+
+        Feedback carries large disturbances into the inputs, which would bias a plain fit.
+        """
+        draft = state_space(subspaces(runs, self.scaling, delays, 2), 2, True, epochs=16)
+        folds = Folds(runs, self.scaling)
+        errors = folds.errors(draft)
+        errors -= errors.mean()
+        if is_dense(runs) and ramps(draft.recurrence, max(len(run.y) for run in runs)):
+            return True, 0.0
+        if not self.feedback or size_of(errors) < _LARGE_DISTURBANCE:
+            return False, 0.0
+        plain = fit_stable(replace(draft, whitened=False), runs, 16)
+        return False, correlation(errors) * (size_of(folds.errors(plain)) > _LARGE_DISTURBANCE)
+
+    def _by_order(self, folds: Folds, job: Job) -> list[Trial]:
+        """Linear models of one kind and dead time, of rising order while that helps."""
+        (kind, delays), highest = job
+        fitted, most = self._fitter(folds, kind, delays)
+        trials = list[Trial]()
+        for order in _ORDERS:
+            scores = [trial.score for trial in trials]
+            stalled = order > 4 + 2 * folds.ample and min(scores[-2:]) > 0.99 * min(scores[:-2])
+            too_large = order > min(highest, most, folds.scored.size / 4 / (2 + len(delays)))
+            late = time.time() > self.deadline
+            if trials and (stalled or too_large or late or min(scores) < EXACT):
+                break
+            trials.append(folds.linear_trial(fitted(order)))
+        return trials
+
+    def _fitter(
+        self, folds: Folds, kind: str, delays: tuple[int, ...]
+    ) -> tuple[Callable[[int], Draft], int]:
+        """A function from an order to a fitted model of this kind, and its highest order."""
+        runs, whitened, epochs = folds.runs, folds.whitening > 0, 16 if folds.long else 30
+
+        def narx(order: int) -> Draft:
+            taps = [(lag, 0) for lag in range(1, order + 1)]
+            taps += sorted(
+                (delay + n, 1 + i)
+                for i, delay in enumerate(delays)
+                for n in range(order + (order > 1 and delay == 0))
+            )
+            lags, channels = np.array(taps).T
+            draft = replace(narx_start(lags, channels, self.scaling, runs), whitened=whitened)
+            return _brisk(fit_stable(draft, runs, epochs), folds, epochs)
+
+        def space(order: int) -> Draft:
+            draft = _brisk(state_space(sources, order, whitened, epochs), own, epochs)
+            return integrated(draft, runs, self.scaling, epochs) if folds.integrates else draft
+
+        if kind == "NARX":
+            return narx, max(_ORDERS)
+        own = Folds(*rates(runs, self.scaling)) if folds.integrates else folds
+        sources = subspaces(own.runs, own.scaling, np.array(delays), 2)
+        return space, min(source.highest for source in sources)
+
+
+def _jobs(folds: Folds, best: Ints, shortest: Ints, direct: Bools) -> list[Job]:
+    """The kinds and dead times to try, with those that may go to the highest order first."""
+    sooner, later = np.where(direct, 0, np.maximum(best - 1, 1)), best + (best > 3)
+    kind, integrates = "state space", folds.integrates
+    highest = {(kind, tuple(d)): 4 - folds.long for d in (later, sooner)}
+    if not integrates:
+        highest |= {("NARX", tuple(d)): 3 if folds.long else 10 for d in (best, sooner)}
+    most = 4 if integrates else max(_ORDERS) if not folds.long else 8 if folds.ample else 4
+    highest |= {(kind, tuple(d)): most for d in (sooner if direct.any() else best, shortest)}
+    return sorted(highest.items(), key=lambda job: -job[1])
+
+
+def _brisk(draft: Draft, folds: Folds, epochs: int) -> Draft:
+    """The model without its very slow poles, unless they gain more than luck could.
+
+    A log holds few independent samples of anything slow, so such a pole can always follow some of
+    the errors' wandering. On another log it then wanders off by itself.
+    """
+    limit = math.exp(-1 / (_SLOW * folds.rows))
+    if radius(draft.recurrence) <= limit:
+        return draft
+    brisk = within(draft, folds.runs, limit, epochs)
+    errors = folds.errors(brisk)
+    luck = 3 * (draft.recurrence.inputs + 2) * correlation_time(errors) / errors.size
+    return brisk if size_of(errors) < (1 + min(luck, 0.5)) * size_of(folds.errors(draft)) else draft
