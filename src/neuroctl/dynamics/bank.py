@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
 
 from neuroctl.dynamics.log import Run, held, is_dense
 from neuroctl.runtime.arrays import Bools, Floats, Ints
@@ -26,6 +25,13 @@ def regress(X: Floats, Y: Floats) -> Floats:
 def delayed(values: Floats, lag: int) -> Floats:
     """Rows moved down by `lag`, with the first row standing for those before it."""
     return values[np.maximum(np.arange(len(values)) - lag, 0)]
+
+
+def lagging(values: Floats, pole: float) -> Floats:
+    """The answer of a first-order lag with a gain of 1, from rest at zero."""
+    from scipy.signal import lfilter  # It is slow to import, and only fitting needs it.
+
+    return np.asarray(lfilter([0, 1 - pole], [1, -pole], values))
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,7 @@ class Bank:
 
     def states(self, v: Floats) -> Floats:
         """s[k] for each row of one signal, from rest at its first value."""
-        slow = [lfilter([0, 1 - pole], [1, -pole], v - v[0]) + v[0] for pole in self.poles]
+        slow = [lagging(v - v[0], pole) + v[0] for pole in self.poles]
         return np.column_stack([delayed(v, lag + 1) for lag in range(self.lags)] + slow)
 
     def regressors(self, run: Run, delays: Ints, feedback: bool) -> tuple[Floats, Floats]:

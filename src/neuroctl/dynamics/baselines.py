@@ -12,9 +12,9 @@ import numpy as np
 from neuroctl.dynamics.bank import dead_times
 from neuroctl.dynamics.fitting import Draft, correlation, correlation_time, past_dead_time
 from neuroctl.dynamics.holdout import Folds, Trial, size_of
-from neuroctl.dynamics.integrating import integrated, ramps, rates
+from neuroctl.dynamics.integrating import integrated, integrates, rates
 from neuroctl.dynamics.linear import fit_stable, narx_start, radius, state_space, subspaces, within
-from neuroctl.dynamics.log import Run, is_dense
+from neuroctl.dynamics.log import Run
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Bools, Ints
 from neuroctl.runtime.threads import map_jobs
@@ -50,14 +50,19 @@ class Baselines:
 
 
 def simplest(trials: Sequence[Trial]) -> Trial:
-    """The best, where each state, and each sample less of dead time, must earn its place."""
+    """The best, where each state, and each sample less of dead time, must earn its place.
+
+    A state costs more where the errors are slow, since luck then has a larger part in the scores.
+    """
+    leader = min(trials, key=lambda trial: trial.score)
+    unit = max(3 / sum(map(len, leader.errors)), 0.002)
+    state = max(unit, 0.5 / leader.independent)
 
     def cost(trial: Trial) -> float:
-        delays = trial.draft.delays
-        price = trial.draft.order * (1 + 0.1 * len(delays)) + 2 * delays.count(0)
-        price += 0.2 * (not trial.draft.is_narx) - 0.3 * sum(delays)
-        unit = max(3 / sum(map(len, trial.errors)), 0.002)
-        return math.log(max(trial.score, EXACT)) + unit * price
+        draft, delays = trial.draft, trial.draft.delays
+        price = unit * (2 * delays.count(0) + 0.2 * (not draft.is_narx) - 0.3 * sum(delays))
+        price += state * draft.order * (1 + 0.1 * len(delays))
+        return math.log(trial.rank if trial.score > EXACT else EXACT) + price
 
     return min(trials, key=cost)
 
@@ -77,8 +82,8 @@ class LinearSearch:
         stepped = np.mean(np.diff(runs[0].u, axis=0) == 0) > 0.5  # Then a direct term is plain.
         earliest = int(self.feedback or (stepped and not direct.any()))
         runs = past_dead_time(runs, best.max())
-        integrates, whitening = self._probe(runs, shortest)
-        folds = Folds(runs, self.scaling, whitening, integrates)
+        adds_up, whitening = self._probe(runs, shortest)
+        folds = Folds(runs, self.scaling, whitening, adds_up)
         jobs = _jobs(folds, best, shortest, direct & (not self.feedback))
         found = map_jobs(partial(self._by_order, folds), jobs, f"{self.task}: linear")
         trials = list(itertools.chain(*found))
@@ -87,7 +92,10 @@ class LinearSearch:
             trials += self._by_order(folds, (("state space", tuple(shortest)), 4))
         return Baselines(trials, folds, int(best.max()), shortest, earliest)
 
-    def _probe(self, runs: list[Run], delays: Ints) -> tuple[bool, float]:
+    def integrates(self, runs: Sequence[Run]) -> bool:
+        return self._probe(runs, np.ones(runs[0].u.shape[1], int))[0]
+
+    def _probe(self, runs: Sequence[Run], delays: Ints) -> tuple[bool, float]:
         """Whether the output integrates, and the correlation to allow for in the errors.
 
         Feedback carries large disturbances into the inputs, which would bias a plain fit.
@@ -96,7 +104,7 @@ class LinearSearch:
         folds = Folds(runs, self.scaling)
         errors = folds.errors(draft)
         errors -= errors.mean()
-        if is_dense(runs) and ramps(draft.recurrence, max(len(run.y) for run in runs)):
+        if integrates(draft.recurrence, runs):
             return True, 0.0
         if not self.feedback or size_of(errors) < _LARGE_DISTURBANCE:
             return False, 0.0
@@ -149,11 +157,11 @@ class LinearSearch:
 def _jobs(folds: Folds, best: Ints, shortest: Ints, direct: Bools) -> list[Job]:
     """The kinds and dead times to try, with those that may go to the highest order first."""
     sooner, later = np.where(direct, 0, np.maximum(best - 1, 1)), best + (best > 3)
-    kind, integrates = "state space", folds.integrates
+    kind = "state space"
     highest = {(kind, tuple(d)): 4 - folds.long for d in (later, sooner)}
-    if not integrates:
+    if not folds.integrates:
         highest |= {("NARX", tuple(d)): 3 if folds.long else 10 for d in (best, sooner)}
-    most = 4 if integrates else max(_ORDERS) if not folds.long else 8 if folds.ample else 4
+    most = 4 if folds.integrates else max(_ORDERS) if not folds.long else 8 if folds.ample else 4
     highest |= {(kind, tuple(d)): most for d in (sooner if direct.any() else best, shortest)}
     return sorted(highest.items(), key=lambda job: -job[1])
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import fft
-from scipy.signal import lfilter
 
-from neuroctl.dynamics.bank import delayed
+from neuroctl.dynamics.bank import delayed, lagging
 from neuroctl.dynamics.log import Run
 from neuroctl.runtime.arrays import Floats, Ints
 
@@ -23,7 +22,7 @@ def _responses(runs: Sequence[Run], time: float) -> Iterator[Floats]:
     """What a lag with this time constant makes of each input, and of an initial state."""
     pole = np.exp(-1 / time)
     for i in range(runs[0].u.shape[1]):
-        yield np.concatenate([lfilter([0, 1 - pole], [1, -pole], u[:, i]) for u, _ in runs])
+        yield np.concatenate([lagging(u[:, i], pole) for u, _ in runs])
     for number in range(len(runs)) if len(runs) <= 8 else ():
         yield np.concatenate(
             [(i == number) * pole ** np.arange(len(y)) for i, (_, y) in enumerate(runs)]

@@ -10,7 +10,8 @@ from scipy import fft
 from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.objective import FreeRunObjective, Starts, Variables
 from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.runtime.arrays import Floats
+from neuroctl.network import Scaling
+from neuroctl.runtime.arrays import Bools, Floats
 from neuroctl.runtime.scores import rmse
 from neuroctl.training import (
     LevenbergMarquardt,
@@ -29,6 +30,8 @@ _PRIORS = np.array([[0.5, 1, 30], [0.02, 0.5, 30], [0.02, 0.5, 30], [0.1, 1, 30]
 _MODEST = np.array([3, 1, 0.4, 0.3, 3]) ** 2
 EXACT = 1e-20  # A mean squared error, in scaled units, that is rounding alone.
 _LONGEST_PIECE = 25_000
+_JUMP = 0.5  # A move of this many spreads of an input shows what a step does.
+_DITHER = 0.3  # Spreads of a smooth input for each spread of the model's error.
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +92,23 @@ class Draft:
     def simulate(self, runs: Sequence[Run], states: int | None = None) -> list[Floats]:
         objective = replace(self, whitened=False).objective(runs)
         return objective.simulate(objective.pack(self.starts), states)
+
+
+def never_jumps(runs: Sequence[Run], scaling: Scaling) -> Bools:
+    """The inputs that are too smooth to show what a step does."""
+    moves = np.concatenate([np.abs(np.diff(u, axis=0, prepend=u[:1])) for u, _ in runs])
+    return np.asarray(moves.max(axis=0) < _JUMP * scaling.scale)
+
+
+def _dithered(draft: Draft, runs: Sequence[Run]) -> Sequence[Run] | None:
+    """The runs with a little noise on each smooth input; None if there is no such input.
+
+    Otherwise a fit is free to differentiate the input, and to ring at frequencies that the log
+    never excites. The noise shrinks with the model's error, so that it costs no accuracy.
+    """
+    scaling, rng = draft.recurrence.input_scaling, np.random.default_rng(0)
+    sizes = _DITHER * min(draft.error, 1.0) * scaling.scale * never_jumps(runs, scaling)
+    return [Run(u + sizes * rng.normal(size=u.shape), y) for u, y in runs] if sizes.any() else None
 
 
 def correlation(residuals: Floats) -> float:
@@ -158,8 +178,10 @@ def refine(
     """Train on whole runs, or on stretches of `horizon` samples from the measured history."""
     widest = _MODEST if draft.modest else _PRIORS[:, 2]
     priors = np.minimum(draft.priors, widest) if draft.units else _PRIORS[:, 2]
+    noisy = _dithered(draft, runs) if draft.variables.free.any() and not horizon else None
+    given, before = rule, draft.error
     with np.errstate(all="ignore"):
-        objective = draft.objective(runs, horizon)
+        objective = draft.objective(noisy or runs, horizon)
         weights = objective.pack(draft.starts)
         if rule is None:
             noise = float(np.nan_to_num(2 * objective.error(weights) / objective.count, nan=1.0))
@@ -182,7 +204,10 @@ def refine(
         draft = replace(draft, starts=objective.start_variables(result.weights))
         measured = recurrence.output_scaling.apply(np.concatenate([run.y for run in runs]))
         errors = rmse(measured, np.concatenate(objective.simulate(result.weights)))
-    return replace(draft, errors=np.clip(np.nan_to_num(errors, nan=1.0), EXACT**0.5, 1e100))
+    draft = replace(draft, errors=np.clip(np.nan_to_num(errors, nan=1.0), EXACT**0.5, 1e100))
+    if noisy and draft.error < min(before, 1.0) / 3:
+        return refine(draft, runs, max(epochs // 2, 2), None, given, seconds)
+    return draft
 
 
 def on_runs(draft: Draft, runs: Sequence[Run]) -> Draft:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from neuroctl.dynamics.conduct import Steps, strays
 from neuroctl.dynamics.fitting import Draft, correlation_time, refine
 from neuroctl.dynamics.log import Run, with_outputs
 from neuroctl.network import Scaling
-from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.arrays import Floats, Ints
 
 _KEPT = 10  # The first readings of a run set its initial state, and are never withheld.
 _LONG, _AMPLE = 4000, 150  # Readings, and independent ones, that leave little room to overfit.
@@ -22,6 +23,7 @@ class Trial:
 
     A network has one `fold` withheld, and a linear model each in turn. `score` is the RMS of the
     errors; a network's is scaled by the linear model's on all folds over that on its own.
+    `handicap` is a factor for poor conduct, which counts in ranking alone.
     """
 
     draft: Draft
@@ -30,6 +32,17 @@ class Trial:
     errors: list[Floats] = field(default_factory=list)
     score: float = math.inf
     fate: str = ""
+    handicap: float = 1.0
+
+    @property
+    def rank(self) -> float:
+        return self.score * self.handicap
+
+    @property
+    def independent(self) -> float:
+        """How many independent errors the score is worth."""
+        errors = np.concatenate(self.errors)
+        return max(errors.size, 1) / correlation_time(errors)
 
 
 def size_of(errors: Floats) -> float:
@@ -69,6 +82,7 @@ class Folds:
         self.ample = self.long and self.independent >= _AMPLE
         blocks = np.array_split(self.scored, 8)
         self.parts = [np.concatenate(blocks[first::4]) for first in (3, 1, 2, 0)]
+        self.steps = Steps(runs, scaling, integrates)
         self.blanked = []
         for part in self.parts:
             left = y.copy()
@@ -78,13 +92,25 @@ class Folds:
     def errors(self, draft: Draft, fold: int | None = None) -> Floats:
         """The free-run errors on one fold's withheld readings, or else on all readings."""
         rows = self.scored if fold is None else self.parts[fold]
-        errors = _finite(np.concatenate(draft.simulate(self.runs))[rows, 0] - self.y[rows])
+        errors = np.concatenate(draft.simulate(self.runs))[rows, 0] - self.y[rows]
+        return self._as_scored(_finite(errors), rows)
+
+    def _as_scored(self, errors: Floats, rows: Ints) -> Floats:
         if self.whitening:
             return np.asarray((errors[1:] - self.whitening * errors[:-1])[np.diff(rows) == 1])
         if self.integrates:
-            stretches = np.array_split(errors, 32 if fold is None else 8)
+            stretches = np.array_split(errors, max(round(32 * errors.size / self.scored.size), 1))
             return np.concatenate([part - part.mean() for part in stretches if part.size])
         return errors
+
+    def judged(self, trial: Trial) -> Trial:
+        """With its handicap for ringing after steps, and for losing its way when restarted."""
+        gaps = strays(trial.draft, self.runs)
+        lost = [size_of(self._as_scored(_finite(gap), np.arange(gap.size))) for gap in gaps]
+        ringing = self.steps.wiggle(trial.draft) ** (0.5 if self.steps.smooth else 0.15)
+        return replace(
+            trial, handicap=ringing * math.hypot(1, size_of(np.array(lost)) / trial.score)
+        )
 
     def linear_trial(self, draft: Draft) -> Trial:
         """A linear model, refitted without each fold in turn."""
@@ -92,12 +118,13 @@ class Folds:
         errors = [
             self.errors(refine(draft, runs, epochs), i) for i, runs in enumerate(self.blanked)
         ]
-        return Trial(draft, errors=errors, score=size_of(np.concatenate(errors)))
+        ringing = self.steps.wiggle(draft) ** 0.5 if self.steps.smooth else 1.0
+        return Trial(draft, errors=errors, score=size_of(np.concatenate(errors)), handicap=ringing)
 
     def network_trial(self, trial: Trial, draft: Draft, linear: Trial) -> Trial:
         errors = self.errors(draft, trial.fold)
         score = size_of(errors) * linear.score / size_of(linear.errors[trial.fold])
-        return replace(trial, draft=draft, errors=[errors], score=score)
+        return self.judged(replace(trial, draft=draft, errors=[errors], score=score))
 
 
 def fair_ratio(trials: Sequence[Trial], linear: Trial, count: int) -> float:
@@ -151,6 +178,8 @@ def committee(trials: Sequence[Trial], folds: Folds, most: int) -> list[Trial]:
     # Ample readings make the error on all of them the better guide.
     trust = np.clip(folds.independent / (4 * sizes), 0, 1)
     expected = fitted**trust * np.maximum([trial.score for trial in trials], fitted) ** (1 - trust)
+    handicaps = np.array([trial.handicap for trial in trials])
+    expected *= handicaps / handicaps.min()
     order = np.argsort(runs, axis=0)
     say = np.cumsum(expected[order] ** -2.0, axis=0)
     middle = np.argmax(say >= say[-1] / 2, axis=0)

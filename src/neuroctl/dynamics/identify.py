@@ -12,12 +12,13 @@ from neuroctl.dynamics.fitting import Draft, in_pieces
 from neuroctl.dynamics.holdout import Trial
 from neuroctl.dynamics.log import Log, Run, checked
 from neuroctl.dynamics.merging import merge
-from neuroctl.dynamics.model import DynamicModel, Fit, Signals
+from neuroctl.dynamics.model import DynamicModel, Fit
 from neuroctl.dynamics.narx import NARX
 from neuroctl.dynamics.observer import finish
 from neuroctl.dynamics.screening import excerpt, has_feedback, input_notes, spikes
 from neuroctl.dynamics.search import Outcome, Search
 from neuroctl.dynamics.series import identify_series
+from neuroctl.dynamics.signals import Signals
 from neuroctl.dynamics.statespace import StateSpace
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Floats

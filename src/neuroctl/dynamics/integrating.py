@@ -9,18 +9,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from neuroctl.dynamics.fitting import Draft, on_runs, refine
+from neuroctl.dynamics.fitting import Draft, correlation_time, on_runs, refine
 from neuroctl.dynamics.growth import linear_part, linear_variables, with_states
 from neuroctl.dynamics.insight import step_responses
 from neuroctl.dynamics.linear import radius
-from neuroctl.dynamics.log import Run
+from neuroctl.dynamics.log import Run, is_dense
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.network import Network, Scaling
 
+_FEWEST_MOVES = 10
 
-def ramps(linear: Recurrence, samples: int) -> bool:
-    """Whether a linear model's answer to a step grows in proportion over a run of this length."""
-    if radius(linear) < 1 - 1 / samples:
+
+def integrates(linear: Recurrence, runs: Sequence[Run]) -> bool:
+    """Whether a linear model's answer to a step is a ramp, on a log that is long enough to tell."""
+    samples, u = max(len(run.y) for run in runs), np.concatenate([run.u for run in runs])
+    moves = len(u) / min(map(correlation_time, (u - u.mean(axis=0)).T))
+    if moves < _FEWEST_MOVES or not is_dense(runs) or radius(linear) < 1 - 1 / samples:
         return False
     rest = np.zeros(len(linear.scaling))
     steps = step_responses(linear, rest, linear.input_scaling.scale, max(samples // 4, 10))

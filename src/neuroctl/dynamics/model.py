@@ -1,6 +1,5 @@
 """What every dynamic model can do, given its recurrence."""
 
-import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,12 +11,12 @@ from neuroctl.dynamics.fitting import Draft
 from neuroctl.dynamics.log import Log, Run, checked
 from neuroctl.dynamics.observer import Observer, first_tape, unanswered
 from neuroctl.dynamics.recurrence import Recurrence, fill, look_ahead
-from neuroctl.dynamics.signals import Signals as Signals
+from neuroctl.dynamics.signals import Signals
 from neuroctl.dynamics.signals import check_sample_time as check_sample_time
 from neuroctl.dynamics.stepper import Stepper
 from neuroctl.dynamics.validation import Validation, score_model
 from neuroctl.runtime.arrays import Floats, as_columns, in_order
-from neuroctl.runtime.errors import InputError, NeuroctlWarning, whole_number
+from neuroctl.runtime.errors import InputError, warn, whole_number
 from neuroctl.runtime.summary import Summarised, Summary, Table
 from neuroctl.training import History
 
@@ -116,7 +115,7 @@ class DynamicModel(Summarised):
             )
         y = self.free_run(*run)
         if notes := self.signals.outside(run.u, y):
-            warnings.warn(" ".join(notes), NeuroctlWarning, stacklevel=2)
+            warn(" ".join(notes))
         return self._shaped(y)
 
     def free_run(self, u: Floats, y0: Floats) -> Floats:

@@ -11,10 +11,11 @@ from neuroctl.dynamics.growth import layer_sizes, with_layers
 from neuroctl.dynamics.lags import Lags, lag_list, narx_taps
 from neuroctl.dynamics.linear import fit_stable, least_squares, narx_draft, narx_start
 from neuroctl.dynamics.log import Log, Run, checked
-from neuroctl.dynamics.model import DynamicModel, Fit, Signals
+from neuroctl.dynamics.model import DynamicModel, Fit
 from neuroctl.dynamics.observer import bounded, finish
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.dynamics.screening import input_notes
+from neuroctl.dynamics.signals import Signals
 from neuroctl.network import Network, Scaling
 from neuroctl.runtime.arrays import default_names
 from neuroctl.runtime.errors import InputError, whole_number

@@ -12,7 +12,7 @@ from neuroctl.dynamics.log import Run, with_outputs
 from neuroctl.network import Scaling
 
 _STARTS, _PASSES = 200, 25
-_MUST_GAIN = 0.7
+_MUST_GAIN = 0.9
 _STEEPNESS, _SHIFT = 0.8, 0.7  # tanh(a z - b) + tanh(-a z - b) is then near |z| for |z| < 2.
 
 

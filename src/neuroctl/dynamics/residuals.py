@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-from scipy import signal, special
 
 from neuroctl.runtime.arrays import Floats
 
@@ -44,7 +44,7 @@ def _standard(values: Floats) -> Floats:
 
 def _lagged_products(late: Floats, early: Floats) -> Floats:
     """The sum of late[k] * early[k - lag], for each lag from 1."""
-    return np.asarray(signal.correlate(np.pad(late, (0, LAGS)), early, "valid")[1:])
+    return np.array([late[lag:] @ early[:-lag] for lag in range(1, LAGS + 1)])
 
 
 def correlations(
@@ -63,7 +63,7 @@ def correlations(
     for i, name in enumerate(names):
         u = joined([part[:, i] for part in inputs])
         signals |= {name: u, f"{name} squared": (u - np.nanmean(u)) ** 2}
-    sigmas, tests, late = -special.ndtri(_FALSE_ALARM / (2 * LAGS)), [], _standard(own)
+    sigmas, tests, late = -NormalDist().inv_cdf(_FALSE_ALARM / (2 * LAGS)), [], _standard(own)
     for name, values in signals.items():
         early = _standard(values) * np.sqrt(np.isfinite(values).sum() / count)
         # Bartlett's formula: signals that are both smooth correlate more by chance.

@@ -25,7 +25,7 @@ from neuroctl.dynamics.screening import excerpt
 from neuroctl.network import Scaling
 from neuroctl.runtime.threads import map_jobs
 
-_NETWORK_MUST_GAIN = 0.97
+_LEAST_GAIN = 0.03
 _MOST_UNITS = 32
 # Caution, modest and whitened: see `Draft`.
 _TEMPERS = (
@@ -79,6 +79,8 @@ class Search:
         )
         runs = self.runs
         drift = drift_of([Run(scaling[1:].apply(u), scaling[:1].apply(y)) for u, y in runs])
+        if drift is not None and linear_search.integrates(excerpt(runs, 8000)):
+            drift = None
         if drift is not None:
             y = np.concatenate([run.y for run in runs])
             runs = with_outputs(runs, y - scaling.scale[0] * drift[:, None])
@@ -101,10 +103,13 @@ class Search:
             linear = replace(linear, draft=fit_stable(on_runs(linear.draft, runs), runs, 6))
             finalists = [replace(t, draft=on_runs(t.draft, runs)) for t in finalists]
         team, score = [linear], linear.score
-        if ratio < _NETWORK_MUST_GAIN:
+        if ratio < 1 - np.clip(0.6 / math.sqrt(linear.independent), _LEAST_GAIN, 0.2):
             job = partial(self._complete, whole, last * self.work / len(finalists))
             finalists = map_jobs(job, list(enumerate(finalists)), f"{self.task}: on all rows")
-            team, score = committee([*finalists, linear], whole, self.members), ratio * linear.score
+            team, score = (
+                committee([*finalists, whole.judged(linear)], whole, self.members),
+                ratio * linear.score,
+            )
         trials = [linear, *finalists, *self.dropped, *others]
         findings = {
             "drift": drift is not None,
@@ -127,17 +132,17 @@ class Search:
         for number, keep in enumerate(kept):
             job = partial(self._train, folds, linear, work / len(kept) / len(trials), number)
             done = map_jobs(job, list(enumerate(trials)), f"{self.task}: round {number + 1}")
-            ranked = sorted(filter(None, done), key=lambda trial: trial.score)
+            ranked = sorted(filter(None, done), key=lambda trial: trial.rank)
             if not ranked:
                 return [], 1.0
             ratio, trials = fair_ratio(ranked, linear, kept[-1]), []
             reach = 1.3 if number == 2 else 4
             for fold in range(used):
                 own = [trial for trial in ranked if trial.fold == fold][:keep]
-                trials += [trial for trial in own if trial.score <= reach * own[0].score]
+                trials += [trial for trial in own if trial.rank <= reach * own[0].rank]
             fate = f"dropped after round {number + 1}"
             self.dropped[:0] = [replace(t, fate=fate) for t in ranked if t not in trials]
-            if ranked[0].score > 0.99 * linear.score or not self.seconds:
+            if min(t.score for t in ranked) > 0.99 * linear.score or not self.seconds:
                 break
         return trials, ratio
 
@@ -173,7 +178,8 @@ class Search:
         rng = np.random.default_rng([self.seed, 9, place])
         rich = folds.independent > 3 * trial.draft.variables.free.sum()
         judge = (lambda draft: size_of(folds.errors(draft))) if rich else None
-        return replace(trial, draft=self._spend(work, trial, folds.runs, rng, judge, False))
+        draft = self._spend(work, trial, folds.runs, rng, judge, False)
+        return folds.judged(replace(trial, draft=draft))
 
     def _spend(
         self,

@@ -11,9 +11,10 @@ from neuroctl.dynamics.growth import layer_sizes, with_layers
 from neuroctl.dynamics.lags import lag_list
 from neuroctl.dynamics.linear import state_space, subspaces
 from neuroctl.dynamics.log import Log, checked
-from neuroctl.dynamics.model import DynamicModel, Fit, Signals
+from neuroctl.dynamics.model import DynamicModel, Fit
 from neuroctl.dynamics.observer import finish
 from neuroctl.dynamics.screening import excerpt, input_notes
+from neuroctl.dynamics.signals import Signals
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Ints
 from neuroctl.runtime.errors import InputError, choose, whole_number
