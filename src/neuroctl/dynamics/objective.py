@@ -8,7 +8,7 @@ import numpy as np
 
 from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.dynamics.sensitivity import Schedule, Wiring, fill_jacobian, simulate
+from neuroctl.dynamics.sensitivity import Schedule, Wiring, fill_jacobian, lanes, simulate
 from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.threads import map_blocks
@@ -186,21 +186,22 @@ class FreeRunObjective(Objective):
 
     def _sum(self, weights: Floats, with_gram: bool) -> tuple[float, Floats, Floats]:
         rec, full, width = self.recurrence, self.all_weights(weights), self._wiring.width
-        size, used, shared = self.size, self.size + self._each, self._wiring.columns(full)
+        size, used = self.size, self.size + self._each
         lags, channels = rec.slots
         gram, gradient = np.zeros((weights.size, weights.size)), np.zeros(weights.size)
 
         def add_up(part: range) -> Floats:
-            scratch = {n: getattr(shared, n).copy() for n in ("reach", "gain", "drive", "slopes")}
-            fixed = rec.machine(full), shared._replace(**scratch)
-            jacobian = np.empty((max(_JACOBIAN_CELLS // width, 256, rec.outputs), width))
+            fixed = rec.machine(full), self._wiring.columns(full)
+            jacobian = lanes(
+                min(self.count, max(_JACOBIAN_CELLS // width, 1024)) + rec.outputs, width
+            )
             total = np.zeros((width, width))
             for i in part:
                 piece, own, row = self._pieces[i], np.zeros((width, width)), 0
                 slopes = self._wiring.slope_ring()
                 if self.starts:
                     slopes[(rec.depth - lags) % len(slopes), channels, size:used] = self.starts[1]
-                state = self._ring(i, weights), slopes, np.zeros((rec.outputs, width))
+                state = self._ring(i, weights), slopes, lanes(rec.outputs, width)
                 while row < piece.plan.rows.size:
                     row, filled = fill_jacobian(
                         *fixed, piece.plan, piece.tape, rec.depth, row, *state, jacobian

@@ -23,7 +23,7 @@ from neuroctl.network import Network, Scaling, sample
 from neuroctl.network.layout import TARGET, Layout
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError
-from neuroctl.runtime.jit import leaf
+from neuroctl.runtime.jit import inlined, leaf
 
 WHOLE = -1
 LONGEST_LAG = 10_000
@@ -159,7 +159,7 @@ class Recurrence:
         return self.output_scaling.undo(tape[self.depth :, : self.outputs])
 
 
-@leaf
+@inlined
 def evaluate(m: Machine, tape: Floats, k: int, mask: int) -> int:
     """Run the network for row k; return where its bounded states start in `m.signals`."""
     for t in range(m.lags.size):
@@ -171,7 +171,7 @@ def evaluate(m: Machine, tape: Floats, k: int, mask: int) -> int:
     return start
 
 
-@leaf
+@inlined
 def advance(m: Machine, tape: Floats, k: int, mask: int) -> None:
     """Compute the states of row k, whose inputs are already on the tape."""
     start = evaluate(m, tape, k, mask)
@@ -179,7 +179,7 @@ def advance(m: Machine, tape: Floats, k: int, mask: int) -> None:
         tape[k & mask, state] = m.signals[start + state]
 
 
-@leaf
+@inlined
 def propagate(m: Machine, slopes: Floats, k: int, mask: int, state: int, channels: int) -> None:
     """After `advance`, carry sensitivities through the taps to one state of row k.
 

@@ -9,6 +9,7 @@ at most one hidden layer, `reach` is the same for every row and `gain` is linear
 slopes, so nothing is back-propagated and every inner loop runs over all the variables.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,15 @@ from neuroctl.dynamics.recurrence import Machine, Recurrence, advance, copy_row,
 from neuroctl.network import Network, sample
 from neuroctl.network.layout import SOURCE, TARGET, UNITS, WEIGHTS, WIDTH
 from neuroctl.runtime.arrays import Bools, Floats, Ints
-from neuroctl.runtime.jit import leaf
+from neuroctl.runtime.jit import inlined, leaf
 
 _LANES, _TAPS_A_PASS = 8, 4
+
+
+def lanes(*shape: int) -> Floats:
+    """Zeros that start on a cache line. Vector loads that straddle two cost a third more."""
+    room = np.zeros(math.prod(shape) + _LANES)
+    return room[-room.ctypes.data // 8 % _LANES :][: math.prod(shape)].reshape(shape)
 
 
 class Schedule(NamedTuple):
@@ -78,25 +85,25 @@ class Wiring:
         self.taps = np.concatenate([self.fed_back, np.full(spare, -1)])
         self.deep = changing or not _is_shallow(net)
         self._rows = 1 << int(recurrence.slots[0].max(initial=1)).bit_length()
-        self.network = net.with_weights(net.weights)
-        self.layers, self.bypass = self.network.layers, self.network.bypass_weights
+        self.network = net
 
     def slope_ring(self) -> Floats:
-        return np.zeros((self._rows, self.network.sizes[-1], self.width))
+        return lanes(self._rows, self.network.sizes[-1], self.width)
 
     def columns(self, weights: Floats) -> Columns:
-        self.network.weights[:] = weights
-        taps, states = self.network.sizes[0], self.network.sizes[-1]
-        first, last, fed = self.layers[0].weights, self.layers[-1].weights, self.fed_back
-        hidden = len(first) if len(self.layers) == 2 and not self.deep else 0
+        """For these weights of the whole network. Each thread needs its own."""
+        net = self.network.with_weights(weights)
+        layers, bypass, taps, states = net.layers, net.bypass_weights, net.sizes[0], net.sizes[-1]
+        first, last, fed = layers[0].weights, layers[-1].weights, self.fed_back
+        hidden = len(first) if len(layers) == 2 and not self.deep else 0
         constant = np.zeros((states, self.taps.size))
         through = np.zeros((hidden, *constant.shape))
         places = self.network.signals()
-        reach, by_unit = np.zeros((states, self.width)), np.zeros((states, places.size))
+        reach, by_unit = lanes(states, self.width), np.zeros((states, places.size))
         if not self.deep:
             by_unit[:, self.network.layout.blocks[-1, TARGET] + np.arange(states)] = np.eye(states)
-            if self.bypass is not None:
-                constant[:, : fed.size] = self.bypass[:, fed]
+            if bypass is not None:
+                constant[:, : fed.size] = bypass[:, fed]
             if hidden:
                 by_unit[:, taps + 1 : taps + 1 + hidden] = last
                 through[:, :, : fed.size] = last.T[:, :, None] * first[:, None, fed]
@@ -112,7 +119,7 @@ class Wiring:
             through.reshape(hidden, constant.size),
             reach,
             np.zeros(constant.size),
-            np.zeros(self.width),
+            lanes(self.width),
             places,
             self.deep,
         )
@@ -123,7 +130,7 @@ def _is_shallow(network: Network) -> bool:
     return kinds in ([("linear", 1)], [("tanh", 1), ("linear", 1)])
 
 
-@leaf
+@inlined
 def local_slopes(m: Machine, c: Columns) -> None:
     """After `advance`, fill in `gain`, `drive` and, for a deep network, `reach`."""
     gain, signals = c.gain, m.signals
@@ -145,7 +152,7 @@ def local_slopes(m: Machine, c: Columns) -> None:
             c.reach[state, v] = m.deltas[c.units[v]] * c.scales[v]
 
 
-@leaf
+@inlined
 def carry_slopes(m: Machine, c: Columns, slopes: Floats, k: int) -> None:
     mask, drive = len(slopes) - 1, c.drive
     for t in range(0, c.taps.size, _TAPS_A_PASS):

@@ -45,7 +45,7 @@ def _edition() -> str:
     return hashlib.sha256(b"".join(kernels)).hexdigest()
 
 
-def _compile(function: F, allocates: bool, public: bool = True) -> F:
+def _compile(function: F, allocates: bool, public: bool = True, inline: bool = False) -> F:
     if numba.config.DISABLE_JIT:
         return function
     options = {
@@ -56,6 +56,7 @@ def _compile(function: F, allocates: bool, public: bool = True) -> F:
         "no_cfunc_wrapper": True,
         "no_cpython_wrapper": not public,
         "_nrt": allocates,
+        "forceinline": inline,
     }
     compiled = _Kernel(function, targetoptions=options)
     if public:
@@ -87,6 +88,14 @@ def part(function: F) -> F:
     It has no entry from Python, which for tuples of many arrays is most of the compiling.
     """
     return _compile(function, allocates=False, public=False)
+
+
+def inlined(function: F) -> F:
+    """A leaf that is built into each of its callers.
+
+    Handing a tuple of many arrays to a call can cost several times a small network's arithmetic.
+    """
+    return _compile(function, allocates=False, inline=True)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
