@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from support import finite_differences, plain_forward, random_network
 
 import neuroctl as nc
+from neuroctl.dynamics import bordered
 from neuroctl.dynamics.objective import FreeRunObjective, Starts, Variables
 from neuroctl.dynamics.recurrence import Recurrence
 
@@ -61,3 +62,23 @@ def assert_exact_derivatives(objective, w):
     assert_allclose(gradient, r @ J, atol=1e-5)
     assert_allclose(objective.error_gradient(w)[1], r @ J, atol=1e-5)
     assert_allclose(gram, J.T @ J, atol=1e-5)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_eliminating_the_runs_states_solves_the_same_system(shared):
+    rng = np.random.default_rng(0)
+    network = random_network((3, 4, 3), ["tanh", "linear"], bypass=True, scaled=False)
+    recurrence = Recurrence(network, [1, 1, 1], [1, 2, 3], nc.Scaling.identity(4), 1)
+    runs = [(rng.normal(size=(n, 1)), rng.normal(size=(n, 1))) for n in rng.integers(1, 9, 40)]
+    variables = Variables.plain(recurrence, np.full(network.weights.size, shared))
+    objective = FreeRunObjective(recurrence, runs, Starts(np.zeros(2), np.eye(2)), variables)
+    w = objective.pack(rng.normal(size=(40, 2)))
+    assert_exact_derivatives(objective, w)
+    _, gradient, square = objective.normal_equations(w)
+    objective.narrow, diagonal = True, rng.uniform(0.1, 1, w.size)
+    gram, inverse = objective.normal_equations(w)[2], np.linalg.inv(square + np.diag(diagonal))
+    assert gram.shape == (w.size, objective.size + 2)
+    assert_allclose(objective.solve(gram, diagonal, gradient), inverse @ gradient, rtol=1e-6)
+    if shared:
+        variances = bordered.variances(gram, objective.size, diagonal)
+        assert_allclose(variances, inverse.diagonal()[: objective.size], rtol=1e-6)

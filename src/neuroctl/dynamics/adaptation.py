@@ -94,11 +94,8 @@ class Adapter:
             weights[:] = _PRIOR * rates[:, None]
         scales.weights[rec.network.weights == 0] = 0  # Members of a committee stay apart.
         scales.layers[-1].bias[:] = _PRIOR * rates
-        wiring = Wiring(rec, scales.weights > 0, scales.weights, 0, changing=True)
-        self._free, self._columns = (
-            np.flatnonzero(scales.weights),
-            wiring.columns(rec.network.weights),
-        )
+        wiring = Wiring(rec, scales.weights > 0, scales.weights, changing=True)
+        self._free, self._columns = np.flatnonzero(scales.weights), wiring.columns()
         self._machine = rec.machine(rec.network.weights.copy())
         self._ring, self._k = rec.ring(), len(tape)
         load_history(tape, self._k, rec.depth, self._ring)

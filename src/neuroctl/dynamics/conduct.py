@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from neuroctl.dynamics.fitting import Draft, correlation_time, never_jumps
-from neuroctl.dynamics.log import Run
+from neuroctl.dynamics.log import Run, by_run
 from neuroctl.dynamics.observer import finish
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Floats
@@ -39,7 +39,7 @@ class Steps:
     def wiggle(self, draft: Draft) -> float:
         """The distance that the output travels over the span it covers: 1 if it never turns."""
         with np.errstate(all="ignore"):
-            y = replace(draft, starts=draft.starts[:1]).simulate([self.run])[0][:, 0]
+            y = replace(draft, starts=draft.starts[:1]).simulate([self.run])[:, 0]
             moves = np.diff(np.diff(y, prepend=0) if self.integrates else y, prepend=0)
             moves = moves.reshape(_STEPS + 1, -1)[1:]
             spans = np.ptp(np.pad(moves, [(0, 0), (1, 0)]).cumsum(axis=1), axis=1)
@@ -52,7 +52,7 @@ def strays(draft: Draft, runs: Sequence[Run]) -> list[Floats]:
     The first half of each stretch, in which the start itself should be forgotten, is left out.
     """
     number = max(range(len(runs)), key=lambda i: len(runs[i].y))
-    (u, y), unbroken = runs[number], draft.simulate(runs)[number][:, 0]
+    (u, y), unbroken = runs[number], by_run(runs, draft.simulate(runs))[number][:, 0]
     try:
         rec, observer = finish(draft, runs)
     except InputError:  # It diverges, as its errors already show.

@@ -87,4 +87,4 @@ def drift_of(runs: Sequence[Run]) -> Floats | None:
         return None
     excess = errors * (1 - power[_PLANT] / power[bands]) * (bands < _PLANT)
     rows = np.arange(y.size, dtype=float)
-    return np.interp(rows, averaged(rows), fft.idct(np.append(0, excess), norm="ortho"))
+    return np.asarray(np.interp(rows, averaged(rows), fft.idct(np.append(0, excess), norm="ortho")))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import fft
 
+from neuroctl.dynamics import bordered
 from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.objective import FreeRunObjective, Starts, Variables
 from neuroctl.dynamics.recurrence import Recurrence
@@ -22,7 +23,7 @@ from neuroctl.training import (
     as_rule,
     train,
 )
-from neuroctl.training.cholesky import inverse_diagonal
+from neuroctl.training.bayes import evidence
 
 # Groups of variables, and the least, first and greatest prior standard deviation of each.
 HIDDEN, TO_OUTPUTS, TO_STATES, LINEAR, START = range(5)
@@ -89,7 +90,8 @@ class Draft:
         whitening = np.array([correlation(r) for r in plain.residuals(plain.pack(self.starts))])
         return FreeRunObjective(self.recurrence, runs, span, self.variables, emphasis, whitening)
 
-    def simulate(self, runs: Sequence[Run], states: int | None = None) -> list[Floats]:
+    def simulate(self, runs: Sequence[Run], states: int | None = None) -> Floats:
+        """The scaled outputs, or as many `states`, of the runs stacked."""
         objective = replace(self, whitened=False).objective(runs)
         return objective.simulate(objective.pack(self.starts), states)
 
@@ -157,11 +159,10 @@ class _Evidence(LevenbergMarquardt):
             self._inflation.append(max(1.0, self.caution * float(time)))
         noise = self._inflation[-1] * 2 * error / objective.count
         if self.widest is not None and epoch % 4 == 3:
-            variances = inverse_diagonal(gram, decay + 1e-9 * noise)
+            own = slice(objective.size)
+            variances = bordered.variances(gram, objective.size, decay + 1e-9 * noise)
             if variances is not None:
-                determined = np.clip(1 - decay * variances, 0, 1)[decayed]
-                gamma = np.bincount(groups[decayed], determined, len(_PRIORS))
-                size = np.bincount(groups[decayed], weights[decayed] ** 2, len(_PRIORS))
+                gamma, size = evidence(groups[own], weights[own], decay[own], variances, START + 1)
                 learnt = np.clip(size / (gamma + 1e-9), _PRIORS[:, 0], self.widest)
                 self.priors[gamma > 0] = learnt[gamma > 0]
         return np.where(decayed, noise / self.priors[groups], 0.0)
@@ -184,6 +185,7 @@ def refine(
         objective = draft.objective(noisy or runs, horizon)
         weights = objective.pack(draft.starts)
         if rule is None:
+            objective.narrow = True
             noise = float(np.nan_to_num(2 * objective.error(weights) / objective.count, nan=1.0))
             damping = float(np.clip(10 * noise, 1e-15, 1e3))
             rule = _Evidence(
@@ -203,7 +205,7 @@ def refine(
             return draft
         draft = replace(draft, starts=objective.start_variables(result.weights))
         measured = recurrence.output_scaling.apply(np.concatenate([run.y for run in runs]))
-        errors = rmse(measured, np.concatenate(objective.simulate(result.weights)))
+        errors = rmse(measured, objective.simulate(result.weights))
     draft = replace(draft, errors=np.clip(np.nan_to_num(errors, nan=1.0), EXACT**0.5, 1e100))
     if noisy and draft.error < min(before, 1.0) / 3:
         return refine(draft, runs, max(epochs // 2, 2), None, given, seconds)
@@ -213,14 +215,13 @@ def refine(
 def on_runs(draft: Draft, runs: Sequence[Run]) -> Draft:
     """The same model, with an initial state fitted to the start of each of these runs."""
     held = replace(draft.variables, free=np.zeros_like(draft.variables.free))
-    starts = np.zeros((len(runs), draft.starts.shape[1]))
-    for start, (u, y) in zip(starts, runs, strict=True):
-        readings = np.flatnonzero(~np.isnan(y).all(axis=1))[:300]
-        if readings.size and start.size:
-            alone = replace(draft, variables=held, starts=start[None], whitened=False)
-            head = Run(u[: readings[-1] + 1], y[: readings[-1] + 1])
-            start[:] = refine(alone, [head], 12).starts[0]
-    return replace(draft, starts=starts)
+    fresh = replace(draft, starts=np.zeros((len(runs), draft.order)))
+    ends = [np.flatnonzero(~np.isnan(y).all(axis=1))[:300].max(initial=0) + 1 for _, y in runs]
+    heads = [Run(u[:end], y[:end]) for (u, y), end in zip(runs, ends, strict=True)]
+    if not draft.order:
+        return fresh
+    alone = refine(replace(fresh, variables=held, whitened=False), heads, 12)
+    return replace(draft, starts=alone.starts)
 
 
 def in_pieces(runs: Sequence[Run], longest: int = _LONGEST_PIECE) -> list[Run]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from neuroctl.dynamics.bordered import eliminated
 from neuroctl.dynamics.fitting import HIDDEN, LINEAR, TO_OUTPUTS, TO_STATES, Draft
 from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.objective import Variables
@@ -88,13 +89,16 @@ def _most_useful(pool: Draft, runs: Sequence[Run], old: int, count: int) -> Ints
     places = pool.recurrence.network.with_weights(np.arange(pool.variables.free.size, dtype=float))
     free = pool.variables.free & (pool.variables.groups != HIDDEN)
     objective = replace(pool, variables=replace(pool.variables, free=free)).objective(runs)
+    objective.narrow, size = True, objective.size
     error, gradient, gram = objective.normal_equations(objective.pack(pool.starts))
     blocks = places.layers[-1].weights[:, old:].T.astype(int)
     blocks = (np.cumsum(free) - 1)[blocks[:, free[blocks[0]]]]
     if not (np.isfinite(gram).all() and error > 0):
         return np.arange(count)
-    gram[np.diag_indices_from(gram)] *= 1 + 1e-9
-    gram[np.diag_indices_from(gram)] += 40 * error / objective.count
+    decay = np.full(len(gram), 40 * error / objective.count)
+    diagonal = 1e-9 * gram.diagonal()[:size] + decay[:size]
+    gram, follow, _ = eliminated(gram, size, decay)
+    gradient, gram = gradient[:size] - gradient[size:] @ follow, gram + np.diag(diagonal)
     taken, chosen = np.setdiff1d(np.arange(len(gram)), blocks), list[int]()
     left = list(range(len(blocks)))
     for _ in range(count):

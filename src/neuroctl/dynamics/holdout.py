@@ -72,8 +72,7 @@ class Folds:
         self.whitening, self.integrates = whitening, integrates
         y = np.concatenate([run.y[:, 0] for run in runs])
         self.y, self.rows = scaling[:1].apply(y), len(y)
-        ends = np.cumsum([len(run.y) for run in runs])[:-1]
-        known = [~np.isnan(part) for part in np.split(y, ends)]
+        known = [~np.isnan(run.y[:, 0]) for run in runs]
         later = [k & (np.cumsum(k) > min(_KEPT, k.sum() // 8)) for k in known]
         self.scored = np.flatnonzero(np.concatenate(later))
         readings = self.y[self.scored]
@@ -92,7 +91,7 @@ class Folds:
     def errors(self, draft: Draft, fold: int | None = None) -> Floats:
         """The free-run errors on one fold's withheld readings, or else on all readings."""
         rows = self.scored if fold is None else self.parts[fold]
-        errors = np.concatenate(draft.simulate(self.runs))[rows, 0] - self.y[rows]
+        errors = draft.simulate(self.runs)[rows, 0] - self.y[rows]
         return self._as_scored(_finite(errors), rows)
 
     def _as_scored(self, errors: Floats, rows: Ints) -> Floats:
@@ -168,7 +167,7 @@ def committee(trials: Sequence[Trial], folds: Folds, most: int) -> list[Trial]:
     """
     logged = np.array([folds.errors(trial.draft) for trial in trials])
     new = rehearsal(folds.runs)
-    runs = np.array([_finite(np.concatenate(trial.draft.simulate(new))[:, 0]) for trial in trials])
+    runs = np.array([_finite(trial.draft.simulate(new)[:, 0]) for trial in trials])
     if folds.whitening:
         runs = runs[:, 1:] - folds.whitening * runs[:, :-1]
     if folds.integrates:

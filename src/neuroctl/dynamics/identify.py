@@ -28,7 +28,7 @@ from neuroctl.runtime.summary import Table, show
 from neuroctl.runtime.threads import cores, single_blas
 
 _FEWEST_READINGS, _SHORTEST_RUN = 40, 8
-_MOST_ROWS, _MOST_RUNS = 200_000, 200
+_MOST_ROWS, _MOST_RUNS = 200_000, 2000
 _FRAGILE = 1.2
 _MEMBERS, _LISTED = 5, 12
 _SHAPES = {"full": "", "output": ", units on the output", "input": ", units on the inputs"}

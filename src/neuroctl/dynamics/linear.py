@@ -9,7 +9,7 @@ from scipy.linalg import solve_discrete_lyapunov
 from neuroctl.dynamics.bank import Bank, regress
 from neuroctl.dynamics.fitting import Draft, on_runs, refine
 from neuroctl.dynamics.growth import linear_part, linear_variables, with_states
-from neuroctl.dynamics.log import Run, is_dense
+from neuroctl.dynamics.log import Run, by_run, is_dense
 from neuroctl.dynamics.objective import FreeRunObjective, Variables
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.network import Network, Scaling
@@ -171,8 +171,8 @@ def normalised(draft: Draft, runs: Sequence[Run]) -> Draft:
     uncorrelated, and ordered from slow to fast.
     """
     rec, outputs = draft.recurrence, draft.recurrence.outputs
-    parts = [part[:, outputs:] for part in draft.simulate(runs, rec.states)]
-    x, steps = np.concatenate(parts), np.concatenate([np.diff(part, axis=0) for part in parts])
+    x = draft.simulate(runs, rec.states)[:, outputs:]
+    steps = np.concatenate([np.diff(part, axis=0) for part in by_run(runs, x)])
     order, mean, spread = x.shape[1], x.mean(axis=0), x.std(axis=0) + 1e-9
     if not np.isfinite(x).all():
         return draft

@@ -1,5 +1,6 @@
 """A plant log: one or more runs of evenly sampled inputs and outputs."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -27,10 +28,15 @@ def is_dense(runs: Sequence[Run]) -> bool:
     return bool(np.isnan(np.concatenate([run.y for run in runs])).mean(axis=0).max() < 0.4)
 
 
+def by_run(runs: Sequence[Run], rows: Floats) -> list[Floats]:
+    """Stacked rows, taken apart again."""
+    ends = list(itertools.accumulate(len(run.y) for run in runs))
+    return [rows[start:end] for start, end in itertools.pairwise([0, *ends])]
+
+
 def with_outputs(runs: Sequence[Run], y: Floats) -> list[Run]:
     """The same runs with other outputs, which are given stacked."""
-    parts = np.split(y, np.cumsum([len(run.y) for run in runs])[:-1])
-    return [Run(run.u, own) for run, own in zip(runs, parts, strict=True)]
+    return [Run(run.u, own) for run, own in zip(runs, by_run(runs, y), strict=True)]
 
 
 def _as_runs(signal: Any) -> list[Any]:

@@ -179,9 +179,8 @@ def _error_model(errors: Floats) -> tuple[Floats, float]:
     return best * (best.sum() > 0 or least < known.size * np.log(0.8)), 1.0
 
 
-def _rest_map(rec: Recurrence, tapes: Sequence[Floats]) -> Floats:
+def _rest_map(rec: Recurrence, logged: Floats) -> Floats:
     """Regress the further states on outputs and inputs, trusting the rows that move least."""
-    logged = np.concatenate(tapes)
     rows, low, high = [logged[:: 1 + len(logged) // 5000]], logged.min(0), logged.max(0)
     speeds = [np.abs(np.diff(logged, axis=0, prepend=np.inf)).sum(1)[:: 1 + len(logged) // 5000]]
     hold = int(np.clip(10 * correlation_time(logged[:, 0] - logged[:, 0].mean()), 200, 3000))
@@ -222,9 +221,8 @@ def finish(
     rec = draft.recurrence
     waiting = unanswered(rec)
     runs = past_dead_time(runs, waiting + 1)
-    pairs = zip(draft.simulate(runs, rec.states), runs, strict=True)
-    tapes = [np.hstack([states, rec.input_scaling.apply(run.u)]) for states, run in pairs]
-    logged = np.concatenate(tapes)
+    inputs = rec.input_scaling.apply(np.concatenate([run.u for run in runs]))
+    logged = np.hstack([draft.simulate(runs, rec.states), inputs])
     if not np.all(np.abs(logged) < 1e50):
         raise InputError(
             "The model's free run diverges on this log. If the plant is unstable, fit "
@@ -232,7 +230,7 @@ def finish(
         )
     rec = bounded(rec, logged[:, : rec.states])
     if rec.states > rec.outputs:
-        rec = replace(rec, rest=_rest_map(rec, tapes))
+        rec = replace(rec, rest=_rest_map(rec, logged))
     known = np.hstack(
         [logged[:, : rec.outputs], logged[:, rec.states :], np.ones((len(logged), 1))]
     )
@@ -245,9 +243,9 @@ def finish(
     present = [column[~np.isnan(column)] for column in errors.T]
     sizes = np.array([max(np.mean(e**2) if e.size else 1.0, EXACT) ** 0.5 for e in present])
     lags, channels = rec.slots
-    first = np.cumsum([0, *map(len, tapes[:-1])])
+    first = np.cumsum([0, *(len(run.y) for run in runs[:-1])])
     rows = np.concatenate(
-        [at + np.arange(rec.depth, len(t)) for at, t in zip(first, tapes, strict=True)]
+        [at + np.arange(rec.depth, len(y)) for at, (_, y) in zip(first, runs, strict=True)]
     )
     rows = rows[:: 1 + rows.size // 20_000]
     away = logged[rows[:, None] - lags, channels] - resting[rows][:, channels]

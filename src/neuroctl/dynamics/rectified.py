@@ -43,12 +43,12 @@ def with_signs(runs: Sequence[Run], scaling: Scaling, seed: int) -> list[Run] | 
 
 def rectified(signed: Draft, runs: Sequence[Run]) -> Draft:
     """A linear state-space model of the signed output, with two units that drop the sign again."""
-    z = np.concatenate(signed.simulate(runs))[:, 0]
+    z = signed.simulate(runs)[:, 0]
     gains, bias = linear_part(signed.recurrence.network)
     along = _STEEPNESS / z.std() * np.append(gains[0], bias[0])
     rows = np.array([along, -along]) - _SHIFT * np.eye(along.size)[-1]
     draft = with_units(signed, rows, "full")
-    folded = sum(np.tanh(sign * _STEEPNESS * z / z.std() - _SHIFT) for sign in (1, -1))
+    folded = np.tanh(np.outer(z, [1, -1]) * _STEEPNESS / z.std() - _SHIFT).sum(axis=1)
     y = signed.recurrence.output_scaling.apply(np.concatenate([run.y for run in runs]))[:, 0]
     slope, level = np.polyfit(folded[~np.isnan(y)], y[~np.isnan(y)], 1)
     network = draft.recurrence.network

@@ -97,7 +97,7 @@ class Search:
                 if linear.score > POOR_FIT and not folds.integrates
                 else None
             )
-            entrants = partial(_entrants, found, signed and linear_search.run(signed))
+            entrants = partial(_entrants, found, linear_search.run(signed) if signed else None)
             finalists, ratio = self._rounds(folds, entrants, linear, (1 - last) * self.work)
         if whole.rows > folds.rows:
             linear = replace(linear, draft=fit_stable(on_runs(linear.draft, runs), runs, 6))

@@ -15,12 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from neuroctl.dynamics.recurrence import Machine, Recurrence, advance, copy_row, load_history
+from neuroctl.dynamics.schedule import Schedule
 from neuroctl.network import Network, sample
 from neuroctl.network.layout import SOURCE, TARGET, UNITS, WEIGHTS, WIDTH
 from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.jit import inlined, leaf
 
-_LANES, _TAPS_A_PASS = 8, 4
+_LANES, _TAPS_A_PASS, _BLOCK = 8, 4, 1024
+_FORGOTTEN = 1e-30  # A derivative by the initial state that no longer counts.
 
 
 def lanes(*shape: int) -> Floats:
@@ -29,21 +31,11 @@ def lanes(*shape: int) -> Floats:
     return room[-room.ctypes.data // 8 % _LANES :][: math.prod(shape)].reshape(shape)
 
 
-class Schedule(NamedTuple):
-    """The rows of a tape to simulate, and how their errors count.
-
-    The state is taken from the tape at `restarts`. A row's residual is `emphasis` times its error
-    less `carry` times the last counted error. An emphasis of 0 leaves the reading out.
-    """
-
-    rows: Ints
-    restarts: Bools
-    emphasis: Floats
-    carry: Floats
-
-
 class Columns(NamedTuple):
-    """The variables of the Jacobian, and room to compute their derivatives."""
+    """The variables of the Jacobian, and room to compute their derivatives.
+
+    `seeds` is (lag - 1, state, variable): the derivatives of a run's initial state.
+    """
 
     units: Ints
     sources: Ints
@@ -55,13 +47,15 @@ class Columns(NamedTuple):
     gain: Floats
     drive: Floats
     slopes: Floats
+    seeds: Floats
     deep: bool
 
 
 class Wiring:
-    """Where each free weight sits in the network, for a Jacobian with `extra` further columns.
+    """Where each free weight sits in the network.
 
-    If the weights are `changing` during a run, every row is back-propagated.
+    The Jacobian has further columns for the z of an initial state `basis @ z`. If the weights are
+    `changing` during a run, every row is back-propagated.
     """
 
     def __init__(
@@ -69,9 +63,10 @@ class Wiring:
         recurrence: Recurrence,
         free: Bools,
         scales: Floats,
-        extra: int,
+        basis: Floats | None = None,
         changing: bool = False,
     ) -> None:
+        (lags, channels), extra = recurrence.slots, 0 if basis is None else basis.shape[1]
         net = recurrence.network
         units, sources = np.zeros((2, net.weights.size), dtype=np.int64)
         for block in net.layout.blocks:
@@ -80,49 +75,91 @@ class Wiring:
             sources[block[WEIGHTS] + at] = block[SOURCE] + at % block[WIDTH]
         self.units, self.sources, self.scales = units[free], sources[free], scales[free]
         self.width = (self.units.size + extra) // _LANES * _LANES + _LANES  # One is the residual.
-        self.fed_back = np.flatnonzero(recurrence.channels < recurrence.states)
-        spare = -self.fed_back.size % _TAPS_A_PASS if self.fed_back.size else _TAPS_A_PASS
-        self.taps = np.concatenate([self.fed_back, np.full(spare, -1)])
-        self.deep = changing or not _is_shallow(net)
-        self._rows = 1 << int(recurrence.slots[0].max(initial=1)).bit_length()
-        self.network = net
+        fed = np.flatnonzero(recurrence.channels < recurrence.states)
+        spare = -fed.size % _TAPS_A_PASS if fed.size else _TAPS_A_PASS
+        self.taps = np.concatenate([fed, np.full(spare, -1)])
+        self.deep, self.network = changing or not _is_shallow(net), net
+        self.seeds = np.zeros((lags.max(initial=1), recurrence.states, extra))
+        if basis is not None:
+            self.seeds[lags - 1, channels] = basis
+        self._places = _places(net, self.taps, self.units, self.deep)
 
     def slope_ring(self) -> Floats:
-        return lanes(self._rows, self.network.sizes[-1], self.width)
+        return lanes(1 << len(self.seeds).bit_length(), self.network.sizes[-1], self.width)
 
-    def columns(self, weights: Floats) -> Columns:
-        """For these weights of the whole network. Each thread needs its own."""
-        net = self.network.with_weights(weights)
-        layers, bypass, taps, states = net.layers, net.bypass_weights, net.sizes[0], net.sizes[-1]
-        first, last, fed = layers[0].weights, layers[-1].weights, self.fed_back
-        hidden = len(first) if len(layers) == 2 and not self.deep else 0
-        constant = np.zeros((states, self.taps.size))
-        through = np.zeros((hidden, *constant.shape))
-        places = self.network.signals()
-        reach, by_unit = lanes(states, self.width), np.zeros((states, places.size))
-        if not self.deep:
-            by_unit[:, self.network.layout.blocks[-1, TARGET] + np.arange(states)] = np.eye(states)
-            if bypass is not None:
-                constant[:, : fed.size] = bypass[:, fed]
-            if hidden:
-                by_unit[:, taps + 1 : taps + 1 + hidden] = last
-                through[:, :, : fed.size] = last.T[:, :, None] * first[:, None, fed]
-            else:
-                constant[:, : fed.size] += last[:, fed]
-            reach[:, : self.units.size] = by_unit[:, self.units] * self.scales
+    def columns(self) -> Columns:
+        """Room for one thread, to be filled by `load`."""
+        hidden, states = self._places[1].shape[:2]
+        gains = states * self.taps.size
         return Columns(
             self.units,
             self.sources,
             self.scales,
             self.taps,
-            constant.ravel(),
-            through.reshape(hidden, constant.size),
-            reach,
-            np.zeros(constant.size),
+            np.zeros(gains),
+            np.zeros((hidden, gains)),
+            lanes(states, self.width),
+            np.zeros(gains),
             lanes(self.width),
-            places,
+            self.network.signals(),
+            self.seeds,
             self.deep,
         )
+
+    def load(self, weights: Floats, into: Columns) -> None:
+        """Fill in what is the same for every row, given the network's whole weight vector."""
+        if not self.deep:
+            padded = np.concatenate([weights, (1.0, 0.0)])
+            constant, last, first, reach = (padded[places] for places in self._places)
+            into.constant[:] = constant.ravel()
+            into.through[:] = (last * first).reshape(into.through.shape)
+            into.reach[:, : self.units.size] = reach * self.scales
+
+
+class Summer:
+    """One thread's room for summing J'J over a plan, a block of the Jacobian at a time."""
+
+    def __init__(self, wiring: Wiring, machine: Machine, plan: Schedule, ring: Floats) -> None:
+        outputs, rows = plan.emphasis.shape[1], min(plan.emphasis.size, _BLOCK)
+        self._wiring, self._fixed = wiring, (machine, wiring.columns(), plan)
+        self._state = ring, wiring.slope_ring(), lanes(outputs, wiring.width)
+        self._jacobian = lanes(rows + outputs, wiring.width)
+
+    def products(self, tape: Floats, depth: int, by_run: Floats, with_gram: bool) -> Floats:
+        """[J r]' [J r], or only its last row. See `fill_jacobian` for `by_run`."""
+        (machine, columns, plan), slopes = self._fixed, self._state[1]
+        self._wiring.load(machine.weights, columns)
+        row, total = 0, None
+        while True:
+            row, filled = fill_jacobian(
+                *self._fixed, tape, depth, row, *self._state, by_run, self._jacobian
+            )
+            block = self._jacobian[:filled]
+            own: Floats = (block if with_gram else block[:, -1:]).T @ block
+            total = own if total is None else np.add(total, own, out=total)
+            if row == plan.rows.size:
+                return total
+            slopes[np.abs(slopes) < _FORGOTTEN**3] = 0.0  # Or they fade into slow subnormals.
+
+
+def _places(net: Network, taps: Ints, units: Ints, deep: bool) -> tuple[Ints, Ints, Ints, Ints]:
+    """Places in the weights, followed by a 1 and a 0, of a shallow network's linear gains, its
+    output and hidden weights, and what each variable's unit adds to each state.
+    """
+    numbered, one, zero = net.with_weights(np.arange(net.weights.size, dtype=float)), -2, -1
+    (first, *_), (last, *_) = numbered.layers[0], numbered.layers[-1]
+    states, hidden = len(last), len(first) if len(net.sizes) == 3 and not deep else 0
+    linear = last if len(net.sizes) == 2 else numbered.bypass_weights
+    by_unit = np.full((states, net.signals().size), zero)
+    by_unit[np.arange(states), net.layout.blocks[-1, TARGET] + np.arange(states)] = one
+    by_unit[:, net.sizes[0] + 1 :][:, :hidden] = last[:, :hidden]
+
+    def fed(matrix: Floats) -> Ints:
+        return np.where(taps >= 0, matrix[:, taps], zero).astype(int)
+
+    constant = fed(np.full((states, net.sizes[0]), zero) if linear is None else linear)
+    outgoing = last.T[:hidden, :, None].astype(int)
+    return constant, outgoing, fed(first[:hidden])[:, None], by_unit[:, units]
 
 
 def _is_shallow(network: Network) -> bool:
@@ -201,11 +238,13 @@ def fill_jacobian(
     ring: Floats,
     slopes: Floats,
     last: Floats,
+    by_run: Floats,
     jacobian: Floats,
 ) -> tuple[int, int]:
     """Go on from row `first` of the plan until `jacobian` is full, one row for each reading.
 
     The residual is the last column. `ring`, `slopes` and `last` carry the run from call to call.
+    The products of each row with its initial-state columns are added to its run's `by_run`.
     Returns the next row of the plan, and the rows filled.
     """
     mask, filled, outputs = len(ring) - 1, 0, len(last)
@@ -219,6 +258,11 @@ def fill_jacobian(
                 for state in range(m.states):
                     for v in range(slopes.shape[2]):
                         slopes[row, state, v] = 0.0
+            for lag in range(len(c.seeds)):
+                for state in range(m.states):
+                    seeded = slopes[(k - 1 - lag) & (len(slopes) - 1), state, c.units.size :]
+                    for z in range(by_run.shape[1]):
+                        seeded[z] = c.seeds[lag, state, z]
         copy_row(tape[k], ring[k & mask], m.states)
         advance(m, ring, k, mask)
         local_slopes(m, c)
@@ -233,5 +277,11 @@ def fill_jacobian(
                     before[v] = source[v]
                 before[-1] = ring[k & mask, output] - tape[k, output]
                 target[-1] = emphasis * (before[-1] - carry * error_before)
+                for z in range(by_run.shape[1]):
+                    factor = target[c.units.size + z]
+                    if abs(factor) > _FORGOTTEN:
+                        sums = by_run[plan.runs[i], z]
+                        for v in range(target.size):
+                            sums[v] += factor * target[v]
                 filled += 1
     return plan.rows.size, filled

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from neuroctl.dynamics.bank import delayed
-from neuroctl.dynamics.log import Run, held
+from neuroctl.dynamics.log import Run, by_run, held
 from neuroctl.dynamics.residuals import Correlation, correlations
 from neuroctl.runtime.arrays import Bools, Floats
 from neuroctl.runtime.errors import InputError
@@ -139,10 +139,10 @@ def score_model(model: "DynamicModel", runs: list[Run], steps: int, window: int)
     free_run = score([model.free_run(u, y[:window]) for u, y in runs])
     one_step = score([model.ahead(run, 1) for run in runs])
     errors = np.where(scored[:, None], measured - one_step.predicted, np.nan)
-    by_run, tests = np.split(errors, np.cumsum([len(run.y) for run in runs])[:-1]), []
+    parts, tests = by_run(runs, errors), []
     for o, name in enumerate(own.outputs):
         if one_step.fit[o] < 99.999:  # Else the errors are rounding.
-            tests += correlations(name, [e[:, o] for e in by_run], [u for u, _ in runs], own.inputs)
+            tests += correlations(name, [e[:, o] for e in parts], [u for u, _ in runs], own.inputs)
     ranges = own.outside(np.concatenate([run.u for run in runs]), free_run.predicted)
     return Validation(
         own.inputs,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import positive_number, whole_number
 from neuroctl.training.cholesky import inverse_diagonal
 from neuroctl.training.lm import LevenbergMarquardt
@@ -12,6 +12,17 @@ from neuroctl.training.objective import Objective
 
 _FIRST_DECAY = 1e-2
 _DECAY_RANGE = (1e-10, 1e6)
+
+
+def evidence(
+    groups: Ints, weights: Floats, decay: Floats, variances: Floats, count: int = 0
+) -> tuple[Floats, Floats]:
+    """For each group, how many of its weights the data determine, and their sum of squares."""
+    decayed, determined = groups >= 0, np.clip(1 - decay * variances, 0, 1)
+    gamma, size = (
+        np.bincount(groups[decayed], v[decayed], count) for v in (determined, weights**2)
+    )
+    return gamma.astype(float), size.astype(float)
 
 
 @dataclass(frozen=True)
@@ -66,14 +77,12 @@ class BayesianRegularisation(LevenbergMarquardt):
         variances = inverse_diagonal(gram, decay + 1e-12) if due else None
         if variances is None:
             return decay
-        determined = np.clip(1 - decay * variances, 0, 1)
-        spare = max(objective.count - determined.sum(), 1.0)
+        groups = objective.groups if self.by_layer else objective.groups.clip(max=0)
+        gamma, size = evidence(groups, weights, decay, variances)
+        spare = max(objective.count - gamma.sum() - np.sum(~decayed), 1.0)
         noise = 2 * error / spare if objective.squared else 1.0
-        groups = objective.groups[decayed] * self.by_layer
-        gamma = np.bincount(groups, determined[decayed])
-        size = np.bincount(groups, weights[decayed] ** 2)
         size += self.pooling * size.sum() / (gamma.sum() + 1e-30)
         precision = np.maximum(self.strength * (gamma + self.pooling) / (size + 1e-30), self.floor)
         updated = np.zeros_like(decay)
-        updated[decayed] = np.clip(noise * precision, *_DECAY_RANGE)[groups]
+        updated[decayed] = np.clip(noise * precision, *_DECAY_RANGE)[groups[decayed]]
         return updated

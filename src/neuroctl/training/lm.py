@@ -8,7 +8,6 @@ import numpy as np
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import positive_number
 from neuroctl.runtime.memory import require_memory
-from neuroctl.training.cholesky import solve_damped
 from neuroctl.training.objective import Objective
 from neuroctl.training.rule import Rule, Step, check_factors
 
@@ -38,7 +37,7 @@ class LevenbergMarquardt(Rule):
     def steps(
         self, objective: Objective, weights: Floats, rng: np.random.Generator
     ) -> Iterator[Step]:
-        gram_size = 8.0 * weights.size**2
+        gram_size = 8.0 * weights.size * objective.width
         require_memory(
             3 * gram_size,
             f"Levenberg-Marquardt on {weights.size:,} weights (J'J alone is "
@@ -54,7 +53,7 @@ class LevenbergMarquardt(Rule):
             while True:
                 if damping > self.max_damping:
                     return
-                move = solve_damped(gram, decay + damping, gradient)
+                move = objective.solve(gram, decay + damping, gradient)
                 if move is not None:
                     trial = weights - move
                     error = objective.error(trial)

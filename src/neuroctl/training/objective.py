@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from neuroctl.runtime.arrays import Floats, Ints
+from neuroctl.training.cholesky import solve_damped
 
 
 class Objective(ABC):
@@ -39,6 +40,15 @@ class Objective(ABC):
     @abstractmethod
     def normal_equations(self, weights: Floats) -> tuple[float, Floats, Floats]:
         """E, dE/dw and the Gauss-Newton matrix J'J."""
+
+    @property
+    def width(self) -> int:
+        """The columns of J'J. An objective that gives it in a narrower form overrides `solve`."""
+        return self.groups.size
+
+    def solve(self, gram: Floats, diagonal: Floats, right: Floats) -> Floats | None:
+        """Solve (J'J + diag(diagonal)) x = right; None if that matrix is not positive definite."""
+        return solve_damped(gram, diagonal, right)
 
     @property
     def pieces(self) -> int:
