@@ -74,9 +74,9 @@ def cases():
         model = nc.NARX(2, [delay, delay + 1], 8)
         peer = partial(fastcan_fit, log, delay)
         yield "NARX.fit", name, partial(model.fit, log), "fastcan", peer
-        plain = "NumPy loop", partial(numpy_loop, model, log)
+        plain = "one free run in NumPy", partial(numpy_loop, model, log)
         yield "simulate", name, partial(simulate, model, log), *plain
-        if name.startswith(("100,", "200 ", "2,000 rows, 4")):
+        if name.startswith(("1,000", "200 ", "2,000 rows, 4")):
             yield "validate", name, partial(model.validate, log), *plain
             adapter = model.adapter(log.u[:1], log.y[:1])
             yield "adapter.step", name, partial(stream, adapter, log), *plain
@@ -86,7 +86,8 @@ def searches(names):
     for name in names:
         log, test, models = experiment(*SHAPES[name]), experiment(*SHAPES[name], seed=1), []
         seconds, memory = cost(lambda log=log, models=models: models.append(nc.identify(log)))
-        errors = [rmse(y[15:], models[0].free_run(u, y[:15])[15:]) for u, y in test.runs]
+        n = 15 + SHAPES[name][-1]
+        errors = [rmse(y[n:], models[0].free_run(u, y[:n])[n:]) for u, y in test.runs]
         yield [name, seconds, round(memory), float(np.sqrt(np.mean(np.square(errors)))) / NOISE]
 
 

@@ -5,7 +5,8 @@ jax-sysid pins an old JAX and SciPy, so it runs in the interpreter that JAX_SYSI
     pip install jax-sysid==1.1.0 jax==0.4.31 jaxlib==0.4.31 scipy==1.14.1 flax==0.10.4 \\
         equinox==0.11.10 diffrax==0.6.1
 
-Every contender gets the same rows, order or lags, and initial window. Our own compilation is
+Every contender gets the same rows, order or lags, and initial window. Like fastcan and
+jax-sysid, ours may use the input of the same sample. Our own compilation is
 cached on disk and left out. JAX compiles at every fit, which is counted.
 """
 
@@ -108,7 +109,7 @@ def compare(folder, name):
     _, _, target, allowed, _ = min(table, key=lambda row: row[2])
     reached = False
     for epochs in (3, 10, 30, 60, 150):
-        model = nc.StateSpace(order, hidden, epochs=epochs)
+        model = nc.StateSpace(order, hidden, delay=0, epochs=epochs)
         seconds = best_time(lambda model=model: model.fit(nc.Log(u, y)), repeats=1)
         own = error(model.free_run(new_u, new_y[:WINDOW]))
         if epochs == 150 or (own <= target and not reached):

@@ -7,8 +7,9 @@ import numpy as np
 
 from neuroctl.dynamics.growth import linear_part
 from neuroctl.dynamics.linear import stabilised
-from neuroctl.dynamics.recurrence import Machine, advance, load_history
+from neuroctl.dynamics.recurrence import Machine, load_history
 from neuroctl.dynamics.sensitivity import Columns, Wiring, carry_slopes, local_slopes
+from neuroctl.dynamics.stepper import put, step_row
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, positive_number
 from neuroctl.runtime.jit import leaf
@@ -16,7 +17,6 @@ from neuroctl.runtime.jit import leaf
 if TYPE_CHECKING:
     from neuroctl.dynamics.model import DynamicModel
 
-_FORGET_EVERY = 10
 _PRIOR, _LEAST_NOISE = 0.2, 0.05
 _LARGEST_SURPRISE = 4.0  # In standard deviations. More is taken for a spike, and cut to this.
 
@@ -29,21 +29,24 @@ def _learn(
     ring: Floats,
     slopes: Floats,
     k: int,
+    offset: Floats,
+    scale: Floats,
+    u: Floats,
     y: Floats,
+    expected: Floats,
     noise: Floats,
     P: Floats,
     gain: Floats,
-) -> None:
-    """Advance to row k, and replace the scaled readings `y` by what the model expected."""
+) -> bool:
+    """As `step_row`, and then learn from the readings `y`."""
+    if not step_row(m, ring, k, offset, scale, u, expected):
+        return False
     mask, size = len(ring) - 1, free.size
-    advance(m, ring, k, mask)
     local_slopes(m, c)
     carry_slopes(m, c, slopes, k)
     for output in range(y.size):
-        gain[size + output] = ring[k & mask, output]
-    for output in range(y.size):
-        surprise, slope = y[output] - ring[k & mask, output], slopes[k & (len(slopes) - 1), output]
-        y[output] = gain[size + output]
+        surprise = (y[output] - offset[output]) / scale[output] - ring[k & mask, output]
+        slope = slopes[k & (len(slopes) - 1), output]
         if not np.isfinite(surprise):
             continue
         variance = noise[output] ** 2
@@ -68,6 +71,7 @@ def _learn(
                 for i in range(size):
                     change += own[i] * gain[i]
                 ring[row & mask, state] += change * step
+    return True
 
 
 class Adapter:
@@ -82,7 +86,7 @@ class Adapter:
         if positive_number("forgetting", forgetting) > 1:
             raise InputError(f"forgetting is {forgetting}. Give at most 1, such as 0.99.")
         rec, observer = model.recurrence, model.fitted.observer
-        self._model, self._keep = model, forgetting**_FORGET_EVERY
+        self._model = model
         own = rec.channels == np.arange(rec.states)[:, None]
         gains = linear_part(rec.network)[0]
         # A state that moves slowly has weights that must move as slowly.
@@ -104,29 +108,31 @@ class Adapter:
             observer.errors if observer else np.zeros(rec.outputs), _LEAST_NOISE
         )
         self.covariance = np.eye(self._free.size)
-        self._gain = np.zeros(self._free.size + rec.outputs)
+        self._gain, self._u = np.zeros(self._free.size), np.zeros(rec.inputs)
+        self._y, self._expected = np.zeros((2, rec.outputs))
+        # Forgetting costs a linear solve, so a large model does it less often and more at once.
+        self._every = max(10, int(min(self._free.size / 4, 0.25 / (1 - forgetting + 1e-9))))
+        self._keep = forgetting**self._every
+        self._fixed = self._machine, self._columns, self._free, self._ring, self._slopes
+        self._signals = rec.scaling.offset, rec.scaling.scale, self._u, self._y, self._expected
 
     def step(self, u: Any, y: Any) -> Any:
         """Take u[k] and the reading y[k] (NaN for none); return y[k] as the model expected it."""
-        rec, ring = self._model.recurrence, self._ring
-        moves, readings = (np.array(v, dtype=float, ndmin=1) for v in (() if u is None else u, y))
-        shapes = (rec.inputs,), (rec.outputs,)
-        if (moves.shape, readings.shape) != shapes or not np.isfinite(moves).all():
+        P, expected = self.covariance, self._expected
+        filled = put(() if u is None else u, self._u) and put(y, self._y)
+        if not (
+            filled and _learn(*self._fixed, self._k, *self._signals, self._noise, P, self._gain)
+        ):
             raise InputError(
-                f"u is {u!r} and y is {y!r}. Give {rec.inputs} finite input(s) and "
-                f"{rec.outputs} reading(s); the model has not moved on."
+                f"u is {u!r} and y is {y!r}. Give {self._u.size} finite input(s) and "
+                f"{self._y.size} reading(s); the model has not moved on."
             )
-        ring[self._k % len(ring), rec.states :] = rec.input_scaling.apply(moves)
-        scaled, P = rec.output_scaling.apply(readings), self.covariance
-        fixed = self._machine, self._columns, self._free, ring, self._slopes
-        _learn(*fixed, self._k, scaled, self._noise, P, self._gain)
         self._k += 1
-        if self._k % _FORGET_EVERY == 0:  # The inverse of P becomes keep / P + (1 - keep) I.
+        if self._k % self._every == 0:  # The inverse of P becomes keep / P + (1 - keep) I.
             P[:] = np.linalg.solve(self._keep * np.eye(len(P)) + (1 - self._keep) * P, P)
             P[:] = (P + P.T) / 2
             self._slopes *= self._keep  # Those of an integrator would grow for ever.
-        expected = rec.output_scaling.undo(scaled)
-        return expected.item() if expected.size == 1 else expected
+        return expected.item() if expected.size == 1 else expected.copy()
 
     @property
     def model(self) -> "DynamicModel":

@@ -115,7 +115,7 @@ class Observer:
                 with np.errstate(all="ignore"):
                     if (loss := objective.loss(found)) < least:
                         best, least = found, loss
-                if least < 0.5 * objective.count:  # As close as the model's error allows.
+                if least < objective.count + 2:  # The model's own error would give half.
                     break
             tape[cells] += self.spread @ best
         run_on(rec.machine(), tape, rec.depth)

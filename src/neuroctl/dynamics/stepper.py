@@ -7,13 +7,14 @@ import numpy as np
 from neuroctl.dynamics.recurrence import Machine, Recurrence, advance, load_history
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
-from neuroctl.runtime.jit import leaf
+from neuroctl.runtime.jit import inlined
 
 
-@leaf
-def _step(
+@inlined
+def step_row(
     m: Machine, ring: Floats, k: int, offset: Floats, scale: Floats, u: Floats, y: Floats
 ) -> bool:
+    """Put `u` into row k, advance, and give the outputs in `y`. False if `u` is not finite."""
     mask = len(ring) - 1
     for i in range(u.size):
         if not np.isfinite(u[i]):
@@ -23,6 +24,13 @@ def _step(
     for i in range(y.size):
         y[i] = ring[k & mask, i] * scale[i] + offset[i]
     return True
+
+
+def put(values: Any, into: Floats) -> bool:
+    """Copy one sample, if it has as many values as `into`."""
+    if fits := (1 if isinstance(values, float) else np.size(values)) == into.size:
+        into[:] = values
+    return fits
 
 
 class Stepper:
@@ -37,11 +45,10 @@ class Stepper:
 
     def step(self, u: Any = ()) -> Any:
         """The outputs for these inputs: a float if the model has one output."""
-        if (1 if isinstance(u, float) else np.size(u)) != self._u.size:
+        if not put(u, self._u):
             raise InputError(f"u is {u!r}. Give one value for each of the {self._u.size} inputs.")
-        self._u[:] = u
         offset, scale = self._scaling.offset, self._scaling.scale
-        if not _step(self._machine, self._ring, self._k, offset, scale, self._u, self._y):
+        if not step_row(self._machine, self._ring, self._k, offset, scale, self._u, self._y):
             raise InputError(f"u is {u!r}. Give finite values; the model has not moved on.")
         self._k += 1
         return self._y.item() if self._y.size == 1 else self._y.copy()
