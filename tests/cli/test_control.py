@@ -23,6 +23,26 @@ def test_limits_rates_and_set_points_by_name(control):
     assert nc.load("o/controller.json").wiring.limits.tolist() == [[0, 0], [100, 60], [np.inf, 3]]
 
 
+def test_names_are_found_as_in_a_table(control):
+    summary = control("--limits", "q1=0:100,q2=:", "--output-limits", "Y1=:80")
+    assert "no notice of the output limits" in summary["verdict"]
+    assert "not settled" not in summary["tables"][0]["rows"][0]  # The set-points keep to it too.
+    assert nc.load("o/controller.json").wiring.limits[1].tolist() == [100, np.inf]
+
+
+def test_an_input_left_out_of_the_limits_is_refused(control, cli):
+    refused = cli("control", "m.json", "--limits", "Q1=0:100", "--out", "o")
+    assert refused.status == 2
+    assert "leave out Q2" in refused.err
+
+
+def test_reference_columns_go_by_name_however_it_is_spelt(control, tmp_path):
+    (tmp_path / "a.csv").write_text("y1,y2\n" + "60,40\n" * 30)
+    (tmp_path / "b.csv").write_text("Y2 (K),Y1 (K)\n" + "40,60\n" * 30)
+    a, b = (control("--limits", "0:100", "--reference", name) for name in ("a.csv", "b.csv"))
+    assert a["tables"][1] == b["tables"][1]
+
+
 def test_all_kinds_that_apply_are_compared(control):
     summary = control("--limits", "0:100", "--kind", "all")
     kinds = {row[0] for row in summary["tables"][0]["rows"]}

@@ -161,7 +161,7 @@ class LoopResult(Summarised):
 
 
 def _schedule(data: Any, names: tuple[str, ...], what: str) -> Floats:
-    named = set(names) <= set(getattr(data, "columns", ()))
+    named = set(names) & set(getattr(data, "columns", ()))
     rows = as_columns(in_order(data, names if named else None, what), what)
     if rows.shape[1] != len(names) or not len(rows):
         raise InputError(

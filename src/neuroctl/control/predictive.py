@@ -64,7 +64,7 @@ class PredictiveController(Controller):
     ) -> None:
         iterations = whole_number("iterations", iterations)
         wiring = Wiring.of(model, limits, rate, manipulated, controlled)
-        wiring, soft = _watch(wiring, output_limits)
+        wiring, soft = watch_outputs(wiring, output_limits)
         plan = tune_plan(
             partial(self.of, wiring),
             Survey(model, wiring, noise),
@@ -150,7 +150,7 @@ class PredictiveController(Controller):
         return Summary("Predictive controller", tables=tables, facts=facts)
 
 
-def _watch(wiring: Wiring, output_limits: Any) -> tuple[Wiring, Floats]:
+def watch_outputs(wiring: Wiring, output_limits: Any) -> tuple[Wiring, Floats]:
     """Also read the outputs that have limits; return the limits of all that are read.
 
     A (low, high) pair is for the controlled outputs, unless it has a value for every output.

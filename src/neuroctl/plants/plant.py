@@ -120,7 +120,7 @@ class Plant:
 
     def simulate(self, u: Any) -> Floats:
         """The readings from the start, aligned with `u` as in a log."""
-        named = set(self.inputs) <= set(getattr(u, "columns", ()))
+        named = set(self.inputs) & set(getattr(u, "columns", ()))
         moves = as_columns(in_order(u, self.inputs if named else None, "u"), "u")
         with np.errstate(all="ignore"):
             y = np.array([self.reset()[1], *map(self.step, moves[:-1])])[: len(moves)]

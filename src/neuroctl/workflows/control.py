@@ -1,129 +1,63 @@
 """From a model to a controller and its closed-loop report."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from neuroctl.control import KINDS, Controller, LoopResult, ModelPlant, closed_loop, design
+from neuroctl.control import LoopResult, ModelPlant, closed_loop, design
 from neuroctl.control.limits import per_signal
-from neuroctl.control.loop import PlantLike
+from neuroctl.control.predictive import watch_outputs
 from neuroctl.control.survey import Survey
 from neuroctl.control.wiring import Wiring
 from neuroctl.dynamics import DynamicModel
-from neuroctl.io.columns import find_columns, label_kind
+from neuroctl.io.columns import find_columns, find_name, has_column, label_kind
 from neuroctl.report.control import plot_loops
 from neuroctl.runtime.arrays import Floats, as_columns
-from neuroctl.runtime.errors import InputError, choose
-from neuroctl.runtime.summary import Summary, Table
+from neuroctl.runtime.errors import InputError
+from neuroctl.runtime.summary import Summary
+from neuroctl.workflows.comparison import compare, design_kinds, loop_notes, outcome, robustness
 from neuroctl.workflows.job import Job
 
-_SWING = 0.05
 _LONGEST_RUN = 1_000_000
 
 
-def design_kinds(
-    model: DynamicModel, kinds: str | Sequence[str], **options: Any
-) -> tuple[dict[str, Controller], list[str]]:
-    """A controller of each kind, or of "all", and the reasons why any were left out."""
-    kinds = [kinds] if isinstance(kinds, str) else list(kinds)
-    for kind in kinds or [""]:
-        choose("kind of controller", kind, KINDS | {"all": design})
-    controllers, refusals = {}, []
-    for kind in KINDS if "all" in kinds else kinds:
-        try:
-            controllers[kind] = design(model, kind, **options)
-        except InputError as refusal:
-            refusals.append(refusal)
-    if not controllers:
-        raise refusals[0]
-    return controllers, [f"Left out: {str(refusal).split('. ')[0]}." for refusal in refusals]
+def _spelt(given: Any, what: str, names: Sequence[str]) -> Any:
+    """Names, or a dict by name, as the model spells them: case and units may be left out."""
+    if isinstance(given, str):
+        return find_name(what, list(names), given)
+    if isinstance(given, Mapping):
+        return {_spelt(name, what, names): value for name, value in given.items()}
+    if isinstance(given, list) and all(isinstance(name, str) for name in given):
+        return [_spelt(name, what, names) for name in given]
+    return given
 
 
-def compare(results: Mapping[str, LoopResult]) -> Table:
-    """One row for each controller and output. Movement is summed over the inputs."""
-    rows = [
-        [kind, *row, float(np.sum(result.movement)), 1e6 * float(np.median(result.step_times))]
-        for kind, result in results.items()
-        for row in result.output_rows()
-    ]
-    measures = ["IAE", "ISE", "overshoot %", "settling time", "movement", "step, µs"]
-    return Table("Closed-loop scores", ["controller", "output", *measures], rows)
-
-
-def robustness(
-    plant: Callable[[float, int], PlantLike],
-    controllers: Mapping[str, Controller],
-    reference: Floats,
-    survey: Survey,
-) -> tuple[Table, dict[str, str]]:
-    """Run each loop again on a noise-free `plant(gain, extra delay)` that is not as modelled.
-
-    The last set-point is then held, to see whether the loop comes to rest.
-    """
-    late, dwell = survey.late, survey.dwell
-    cases = {"unchanged": (1.0, 0), "gain +30 %": (1.3, 0), "gain -30 %": (0.7, 0)}
-    cases[f"delay +{late}"] = 1.0, late
-    r = np.reshape(reference, (len(reference), -1))
-    longer = np.vstack([r, np.tile(r[-1], (4 * dwell, 1))])
-    spans, reach = survey.user_span[: r.shape[1]], survey.user_reach
-    rows, notes = [], {}
-    for kind, controller in controllers.items():
-        scores, restless = [], []
-        for case, change in cases.items():
-            result = closed_loop(plant(*change), copy.copy(controller), longer)
-            y, u = result.y.reshape(longer.shape), result.u.reshape(len(longer), -1)[-dwell:]
-            to_and_fro = np.abs(np.diff(u, axis=0)).sum(axis=0) - np.abs(u[-1] - u[0])
-            scores.append(np.abs(r - y[: len(r)]).sum(axis=0) * (controller.dt or 1.0))
-            swings = [*np.ptp(y[-dwell:], axis=0) / spans, *to_and_fro / reach]
-            if not np.max(swings) < _SWING:
-                restless.append(case)
-        for name, own in zip(controller.outputs, np.transpose(scores).tolist(), strict=True):
-            rows.append([kind, name, *own, "no" if restless else "yes"])
-        if restless:
-            notes[kind] = (
-                f"The {kind} loop does not come to rest in these runs: {', '.join(restless)}. "
-                "Do not use it on a plant as it is: detune it, or improve the model."
-            )
-    columns = ["controller", "output", *cases, "always comes to rest"]
-    return Table("IAE with the plant changed", columns, rows), notes
-
-
-def outcome(results: Mapping[str, LoopResult], warnings: dict[str, str]) -> str:
-    """How the first controller did, in words. Its warning, if any, is taken from `warnings`."""
-    kind, result = next(iter(results.items()))
-    if kind in warnings:
-        return warnings.pop(kind)
-    words = f"The {kind} loop comes to rest, also with the gain 30 % off and with extra delay."
-    if kind != "pid" and "pid" in results and np.all(results["pid"].iae):
-        ratio = np.mean(result.iae / results["pid"].iae)
-        words += f" It has {ratio:.2f} times the tuned PID's error."
-    return words
-
-
-def loop_notes(results: Mapping[str, LoopResult]) -> list[str]:
-    return [f"{kind}: {note}" for kind, result in results.items() for note in result.notes()]
-
-
-def _reference(survey: Survey, setpoints: Sequence[Any]) -> Floats:
-    """A short rest and then each set-point in turn; by default, a tour of the logged range."""
+def _reference(survey: Survey, setpoints: Sequence[Any], output_limits: Any) -> Floats:
+    """A short rest and then each set-point in turn; by default, a tour of the allowed range."""
     start, names = survey.setpoints(survey.centre), survey.wiring.controlled
     levels = [start]
     for setpoint in setpoints:
         levels.append(per_signal(setpoint, names, "A set-point", levels[-1]))
-    levels += [] if len(setpoints) else list(survey.setpoints(survey.tour))
+    if not len(setpoints):
+        allowed = watch_outputs(survey.wiring, output_limits)[1][:, : len(names)]
+        levels = list(np.clip([start, *survey.setpoints(survey.tour)], *allowed))
     dwell = 2 * survey.dwell
     return np.repeat(levels, [dwell // 8] + [dwell] * (len(levels) - 1), axis=0)
 
 
-def _from_table(table: Any, wiring: Wiring) -> Floats:
+def _from_table(table: Any, wiring: Wiring, notes: list[str]) -> Floats:
     """A table's set-points at each sample. With a time column, each holds until the next."""
     times = [name for name in table.columns if label_kind(table[name]) == "time stamp"]
     rest = table.drop(columns=times)
-    if len(rest.columns) != len(wiring.controlled) or set(rest.columns) & set(wiring.outputs):
+    named = any(has_column(rest, name) for name in wiring.outputs)
+    if named or len(rest.columns) != len(wiring.controlled):
         rest = table[find_columns(table, wiring.controlled)]
+    elif len(wiring.controlled) > 1:
+        pairs = map("{} for {}".format, rest.columns, wiring.controlled)
+        notes.append(f"The reference's columns were taken in order: {', '.join(pairs)}.")
     levels = as_columns(rest, "The reference")
     if not (times and wiring.dt and len(levels) > 1):
         return levels
@@ -174,15 +108,28 @@ def control_job(
     """
     if reference is not None and len(setpoints):
         raise InputError("There are both set-points and a reference. Give one or the other.")
-    signals = {"limits": limits, "rate": rate, "manipulated": manipulated, "controlled": controlled}
+    every = Wiring.of(model)
+    signals = {"limits": limits, "rate": rate, "manipulated": manipulated}
+    signals = {name: _spelt(value, "input", every.inputs) for name, value in signals.items()}
+    signals["controlled"] = _spelt(controlled, "output", every.outputs)
+    setpoints = [_spelt(setpoint, "output", every.outputs) for setpoint in setpoints]
+    if "output_limits" in options:
+        options["output_limits"] = _spelt(options["output_limits"], "output", every.outputs)
     survey = Survey(model, Wiring.of(model, **signals))
+    for name in survey.wiring.moved if isinstance(limits, Mapping) else ():
+        if name not in signals["limits"]:
+            raise InputError(
+                f"The limits leave out {name}, which the controller would move. Give its limits "
+                "too, with a side left empty for none, or name the other inputs in --manipulated."
+            )
     notes: list[str] = []
     if reference is None:
-        reference = _reference(survey, setpoints)
+        reference = _reference(survey, setpoints, options.get("output_limits"))
     elif hasattr(reference, "columns"):
-        reference, notes = _from_table(reference, survey.wiring), reference.attrs.get("notes", [])
+        notes += reference.attrs.get("notes", [])
+        reference = _from_table(reference, survey.wiring, notes)
     controllers, refusals = design_kinds(model, kind, **signals, **options)
-    notes = notes + refusals
+    notes += refusals
     if "pid" not in controllers:
         shared = {name: options[name] for name in options.keys() & {"noise", "random_state"}}
         with suppress(InputError):  # The baseline is left out where PID cannot work.

@@ -13,7 +13,7 @@ from neuroctl.export import c_files
 from neuroctl.report.control import plot_loops
 from neuroctl.runtime.errors import choose
 from neuroctl.runtime.summary import Summary
-from neuroctl.workflows.control import compare, design_kinds, loop_notes, outcome, robustness
+from neuroctl.workflows.comparison import compare, design_kinds, loop_notes, outcome, robustness
 from neuroctl.workflows.identify import identify_job
 from neuroctl.workflows.job import Job
 

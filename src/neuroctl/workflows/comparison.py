@@ -1,0 +1,103 @@
+"""Several kinds of controller side by side: their scores, their margins and a verdict."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from neuroctl.control import KINDS, Controller, LoopResult, closed_loop, design
+from neuroctl.control.loop import PlantLike
+from neuroctl.control.survey import Survey
+from neuroctl.dynamics import DynamicModel
+from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.errors import InputError, choose
+from neuroctl.runtime.summary import Table
+
+_SWING = 0.05
+
+
+def design_kinds(
+    model: DynamicModel, kinds: str | Sequence[str], **options: Any
+) -> tuple[dict[str, Controller], list[str]]:
+    """A controller of each kind, or of "all", and the reasons why any were left out."""
+    kinds = [kinds] if isinstance(kinds, str) else list(kinds)
+    for kind in kinds or [""]:
+        choose("kind of controller", kind, KINDS | {"all": design})
+    controllers, refusals = {}, []
+    for kind in KINDS if "all" in kinds else kinds:
+        try:
+            controllers[kind] = design(model, kind, **options)
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not controllers:
+        raise refusals[0]
+    return controllers, [f"Left out: {str(refusal).split('. ')[0]}." for refusal in refusals]
+
+
+def compare(results: Mapping[str, LoopResult]) -> Table:
+    """One row for each controller and output. Movement is summed over the inputs."""
+    rows = [
+        [kind, *row, float(np.sum(result.movement)), 1e6 * float(np.median(result.step_times))]
+        for kind, result in results.items()
+        for row in result.output_rows()
+    ]
+    measures = ["IAE", "ISE", "overshoot %", "settling time", "movement", "step, µs"]
+    return Table("Closed-loop scores", ["controller", "output", *measures], rows)
+
+
+def robustness(
+    plant: Callable[[float, int], PlantLike],
+    controllers: Mapping[str, Controller],
+    reference: Floats,
+    survey: Survey,
+) -> tuple[Table, dict[str, str]]:
+    """Run each loop again on a noise-free `plant(gain, extra delay)` that is not as modelled.
+
+    The last set-point is then held, to see whether the loop comes to rest.
+    """
+    late, dwell = survey.late, survey.dwell
+    cases = {"unchanged": (1.0, 0), "gain +30 %": (1.3, 0), "gain -30 %": (0.7, 0)}
+    cases[f"delay +{late}"] = 1.0, late
+    r = np.reshape(reference, (len(reference), -1))
+    longer = np.vstack([r, np.tile(r[-1], (4 * dwell, 1))])
+    spans, reach = survey.user_span[: r.shape[1]], survey.user_reach
+    rows, notes = [], {}
+    for kind, controller in controllers.items():
+        scores, restless = [], []
+        for case, change in cases.items():
+            result = closed_loop(plant(*change), copy.copy(controller), longer)
+            y, u = result.y.reshape(longer.shape), result.u.reshape(len(longer), -1)[-dwell:]
+            to_and_fro = np.abs(np.diff(u, axis=0)).sum(axis=0) - np.abs(u[-1] - u[0])
+            scores.append(np.abs(r - y[: len(r)]).sum(axis=0) * (controller.dt or 1.0))
+            swings = [*np.ptp(y[-dwell:], axis=0) / spans, *to_and_fro / reach]
+            if not np.max(swings) < _SWING:
+                restless.append(case)
+        for name, own in zip(controller.outputs, np.transpose(scores).tolist(), strict=True):
+            rows.append([kind, name, *own, "no" if restless else "yes"])
+        if restless:
+            notes[kind] = (
+                f"The {kind} loop does not come to rest in these runs: {', '.join(restless)}. "
+                "Do not use it on a plant as it is: detune it, or improve the model."
+            )
+    columns = ["controller", "output", *cases, "always comes to rest"]
+    return Table("IAE with the plant changed", columns, rows), notes
+
+
+def outcome(results: Mapping[str, LoopResult], warnings: dict[str, str]) -> str:
+    """How the first controller did, in words. Its warning, if any, is taken from `warnings`."""
+    kind, result = next(iter(results.items()))
+    if kind in warnings:
+        return warnings.pop(kind)
+    words = f"The {kind} loop comes to rest, also with the gain 30 % off and with extra delay."
+    if kind == "pid" or "pid" not in results or not np.all(results["pid"].iae):
+        return words
+    words += f" It has {np.mean(result.iae / results['pid'].iae):.2f} times the tuned PID's error"
+    limited = result.limits.keys() - result.inputs
+    if any(np.isfinite(result.limits[name]).any() for name in limited):
+        words += ", but the PID takes no notice of the output limits"
+    return f"{words}."
+
+
+def loop_notes(results: Mapping[str, LoopResult]) -> list[str]:
+    return [f"{kind}: {note}" for kind, result in results.items() for note in result.notes()]
