@@ -66,7 +66,11 @@ def training_inputs(estimator: Any, X: Any, y: Any = None, least_rows: int = 2) 
     """Check X for `fit`, against the length of y if given, and record its columns."""
     if y is not None and hasattr(y, "__len__") and hasattr(X, "__len__") and not _scalar(X, y):
         _check_lengths(np.shape(X), np.shape(y))
-    rows = _validated(estimator, X, reset=True)
+    if _is_plain(X):
+        rows, estimator.n_features_in_ = as_columns(X, "X"), X.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
+    else:
+        rows = _validated(estimator, X, reset=True)
     if len(rows) < least_rows:
         raise InputError(
             f"X has {len(rows)} sample, and fitting needs at least {least_rows}. Give more rows."
@@ -77,11 +81,15 @@ def training_inputs(estimator: Any, X: Any, y: Any = None, least_rows: int = 2) 
 def new_inputs(estimator: Any, X: Any) -> Floats:
     """Check X for a fitted estimator. Named columns may come in any order."""
     fitted = vars(estimator)
-    plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size
-    if plain and X.shape[1:] == (fitted.get("n_features_in_"),):  # Spares the slow general checks.
+    if _is_plain(X) and X.shape[1] == fitted.get("n_features_in_"):
         return as_columns(X, "X")
     check_is_fitted(estimator)
     return _validated(estimator, in_order(X, fitted.get("feature_names_in_"), "X"), reset=False)
+
+
+def _is_plain(X: Any) -> bool:
+    """Whether X can do without scikit-learn's general checks, which outlast a small fit."""
+    return type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
 
 
 def _scalar(*values: Any) -> bool:
