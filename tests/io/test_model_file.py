@@ -71,3 +71,15 @@ def test_a_failed_save_leaves_the_earlier_file_whole(tmp_path, monkeypatch, faul
         nc.save(known_model([0.9]), path)
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_bytes() == before
+
+
+def test_a_model_trained_by_the_users_own_rule_can_be_saved(tmp_path):
+    class Mine(nc.Rprop):
+        name = "mine"
+
+    x = np.linspace(-1, 1, 15)[:, None]
+    model = nc.BPRegressor(3, trainer=Mine(), epochs=5).fit(x, np.sin(x))
+    nc.save(model, tmp_path / "model.json")
+    loaded = nc.load(tmp_path / "model.json")
+    assert loaded.trainer == "mine"
+    np.testing.assert_array_equal(loaded.predict(x), model.predict(x))

@@ -65,6 +65,10 @@ def encode(value: Any) -> Any:
         return {"dict": [encode(list(pair)) for pair in value.items()]}
     name = type(value).__name__
     if name not in HOMES or not type(value).__module__.startswith("neuroctl."):
+        from neuroctl.training import Rule
+
+        if isinstance(value, Rule):  # A file holds no code, and the weights do without it.
+            return getattr(value, "name", name)
         what = "net.to_native()" if hasattr(value, "to_native") else "a model or a controller"
         raise InputError(f"A {name} cannot be saved. Save {what}.")
     return {"class": name, "state": {key: encode(item) for key, item in _state(value).items()}}
