@@ -66,18 +66,6 @@ def _lms(
                 W[unit, i] += change * X[row, i]
 
 
-@leaf
-def _error(W: Floats, X: Floats, Y: Floats) -> float:
-    total = 0.0
-    for unit in range(len(W)):
-        for row in range(len(X)):
-            output = 0.0
-            for i in range(X.shape[1]):
-                output += W[unit, i] * X[row, i]
-            total += (output - Y[row, unit]) ** 2
-    return total / Y.size
-
-
 class Adaline(ClassicalRegressor):
     """Linear units that learn by w += rate (target - output) x.
 
@@ -209,7 +197,8 @@ class Adaline(ClassicalRegressor):
         """Train W in place. Returns the error of each epoch from 0, and why training stopped."""
 
         def error(weights: Floats) -> float:
-            return float(_error(weights, Z, T))
+            misses = np.ravel(Z @ weights.T - T)
+            return float(misses @ misses) / misses.size
 
         history, automatic = [error(W)], is_auto(self.rate)
         reference = max(history[0], float(np.mean(T**2)))

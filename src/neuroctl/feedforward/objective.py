@@ -1,26 +1,27 @@
 """The error of a network on a table."""
 
 import math
+from functools import cached_property, partial
 
 import numpy as np
 
 from neuroctl.feedforward import online
-from neuroctl.feedforward.online import residuals
 from neuroctl.network import Network, batch, gram
 from neuroctl.network.layout import CODE, TARGET, Layout
 from neuroctl.network.transfer import SOFTMAX
 from neuroctl.runtime.arrays import Floats, Ints
-from neuroctl.runtime.jit import kernel, leaf
+from neuroctl.runtime.jit import kernel, part
 from neuroctl.runtime.threads import map_blocks
 from neuroctl.training import Objective
 
 # J'J is summed from float32 products, at twice the speed, while the scaled mean squared error is
 # above this. It only steers the step: loss, gradient and solve are always float64.
 _SINGLE_PRECISION_ABOVE = 1e-5
-_EMPTY = np.empty(0)
+# How far a pass over the rows goes.
+ERROR, GRADIENT, ROUGH_GRAM, GRAM = range(4)
 
 
-@leaf
+@part
 def _seed_output(
     outputs: Floats, output: int, row_weights: Floats, softmax: bool, seeds: Floats
 ) -> None:
@@ -41,56 +42,37 @@ def _seed_output(
                 seeds[j, n] = math.sqrt(row_weights[n])
 
 
-@leaf
-def _narrow(source: Floats, target: gram.Reals) -> None:
-    """Copy, dropping values so small that their products would be slow subnormal numbers."""
-    for i in range(source.size):
-        target[i] = 0.0 if abs(source[i]) < 1e-9 and target.itemsize == 4 else source[i]
-
-
 @kernel
 def _sweep(
     layout: Layout,
     weights: Floats,
-    X: Floats,
-    offset: Floats,
-    scale: Floats,
-    T: Floats,
-    row_weights: Floats,
+    data: online.Data,
+    rows: tuple[int, int],
+    values: Floats,
     errors: Floats,
     gradient: Floats,
-    packed: Floats,
-    precision: gram.Reals,
+    by_output: bool,
 ) -> None:
-    """Add these rows to `errors`, and to `gradient` and the packed J'J unless they are empty."""
-    signals = batch.new_signals(layout, len(X))
-    places, samples = signals.shape
-    deltas = np.zeros((places, samples))
-    outputs, seeds = signals[layout.blocks[-1, TARGET] :], deltas[layout.blocks[-1, TARGET] :]
-    softmax = layout.blocks[-1, CODE] == SOFTMAX
-    _, unit_pairs, signal_pairs = gram.packed_sizes(layout)
-    room = samples if packed.size else 0
-    all_signals = gram.aligned(places, room, precision).reshape(1, places, room)
-    all_deltas = gram.aligned(len(outputs) * places, room, precision).reshape(
-        len(outputs), places, room
-    )
-    unit_room = gram.aligned(unit_pairs, room, precision)
-    signal_room = gram.aligned(signal_pairs, room, precision)
-    for start in range(0, len(X), samples):
-        stop = start + samples
+    """Add these rows to `errors`, and to `gradient` unless it is empty.
+
+    `values[0]` is room for a batch's signals and `values[1]` for its deltas. With `by_output`,
+    each output's own deltas are left in `values[1:]`, as `gram` reads them.
+    """
+    X, offset, scale, T, row_weights = data
+    signals, deltas, first = values[0], values[1], layout.blocks[-1, TARGET]
+    outputs, softmax = signals[first:], layout.blocks[-1, CODE] == SOFTMAX
+    for start in range(rows[0], rows[1], signals.shape[1]):
+        stop = min(start + signals.shape[1], rows[1])
+        shares = row_weights[start:stop]
         batch.load(X[start:stop], offset, scale, signals)
         batch.forward(layout, weights, signals)
-        residuals(outputs, T[start:stop], row_weights[start:stop], softmax, seeds, errors)
+        batch.residuals(outputs, T[start:stop], shares, softmax, deltas[first:], errors)
         if gradient.size:
             batch.backward(layout, weights, signals, deltas)
             batch.add_gradient(layout, signals, deltas, gradient)
-        if packed.size:
-            for output in range(len(outputs)):
-                _seed_output(outputs, output, row_weights[start:stop], softmax, seeds)
-                batch.backward(layout, weights, signals, deltas)
-                _narrow(deltas.ravel(), all_deltas[output].ravel())
-            _narrow(signals.ravel(), all_signals.ravel())
-            gram.add_products(layout, all_signals, all_deltas, unit_room, signal_room, packed)
+        for output in range(len(outputs) if by_output else 0):
+            _seed_output(outputs, output, shares, softmax, values[1 + output][first:])
+            batch.backward(layout, weights, signals, values[1 + output])
 
 
 class TableObjective(Objective):
@@ -107,25 +89,27 @@ class TableObjective(Objective):
         row_weights: Floats | None = None,
         decay: float | Floats = 0.0,
     ) -> None:
-        self.network = network
-        self.X = X
-        self.targets = network.output_scaling.apply(Y)
-        self.row_weights = np.ones(len(X)) if row_weights is None else row_weights
+        self.network, scaling = network, network.input_scaling
+        row_weights = np.ones(len(X)) if row_weights is None else row_weights
+        self._data = X, scaling.offset, scaling.scale, network.output_scaling.apply(Y), row_weights
         self.squared = network.transfers[-1].code != SOFTMAX
-        count = self.row_weights.sum() * (Y.shape[1] if self.squared else 1)
+        count = row_weights.sum() * (Y.shape[1] if self.squared else 1)
         super().__init__(float(count), network.groups, decay)
-        self._last: tuple[Floats | None, Floats] = (None, _EMPTY)
+        self._last: tuple[Floats | None, Floats] = (None, np.empty(0))
+
+    @cached_property
+    def _packed(self) -> tuple[int, int, int]:
+        return gram.packed_sizes(self.network.layout)
 
     def error(self, weights: Floats) -> float:
-        return self._sum(weights, 0, 0)[0]
+        return self._sum(weights, ERROR)[0]
 
     def error_gradient(self, weights: Floats) -> tuple[float, Floats]:
-        return self._sum(weights, weights.size, 0)[:2]
+        return self._sum(weights, GRADIENT)[:2]
 
     def normal_equations(self, weights: Floats) -> tuple[float, Floats, Floats]:
         rough = 2 * self._errors(weights).min() / self.count > _SINGLE_PRECISION_ABOVE
-        packed_size = gram.packed_sizes(self.network.layout)[0]
-        error, gradient, packed = self._sum(weights, weights.size, packed_size, rough)
+        error, gradient, packed = self._sum(weights, ROUGH_GRAM if rough else GRAM)
         matrix = np.empty((weights.size, weights.size))
         gram.unpack(self.network.layout, packed, matrix)
         return error, gradient, matrix
@@ -144,59 +128,60 @@ class TableObjective(Objective):
             self.error(weights)
         return self._last[1]
 
-    def _sum(
-        self, weights: Floats, gradient_size: int, packed_size: int, rough: bool = True
-    ) -> tuple[float, Floats, Floats]:
-        outputs, total = (
-            self.targets.shape[1],
-            self.sums(weights, gradient_size, packed_size, rough),
-        )
-        self._last = (weights, total[:outputs].copy())
-        gradient = total[outputs : outputs + gradient_size]
-        return float(total[:outputs].sum()), gradient, total[outputs + gradient_size :]
+    def _sum(self, weights: Floats, depth: int) -> tuple[float, Floats, Floats]:
+        errors, gradient, packed = self._split(self.sums(weights, depth))
+        self._last = (weights, errors.copy())
+        return float(errors.sum()), gradient, packed
 
-    def sums(self, weights: Floats, gradient_size: int, packed_size: int, rough: bool) -> Floats:
+    def _split(self, sums: Floats) -> tuple[Floats, Floats, Floats]:
+        outputs = self.network.sizes[-1]
+        end = outputs + self.network.weights.size
+        return sums[:outputs], sums[outputs:end], sums[end:]
+
+    def sums(self, weights: Floats, depth: int) -> Floats:
         """E of each output, the gradient and the packed J'J, in one vector that adds over rows."""
-        layout, scaling = self.network.layout, self.network.input_scaling
-        precision: gram.Reals = np.empty(0, np.float32 if rough else np.float64)
-        outputs = self.targets.shape[1]
-
-        def sweep(part: tuple[int, int]) -> Floats:
-            rows = slice(*part)
-            sums = np.zeros(outputs + gradient_size + packed_size)
-            _sweep(
-                layout,
-                weights,
-                self.X[rows],
-                scaling.offset,
-                scaling.scale,
-                self.targets[rows],
-                self.row_weights[rows],
-                sums[:outputs],
-                sums[outputs : outputs + gradient_size],
-                sums[outputs + gradient_size :],
-                precision,
-            )
-            return sums
-
-        cost = 4 * (weights.size + gradient_size) + packed_size / 2
-        most = 8 if packed_size < 1e6 else 2  # Each part holds its own sums.
-        total, *others = map_blocks(sweep, batch.split_rows(len(self.X), cost, most))
+        gradient, packed = weights.size * (depth > ERROR), self._packed[0] * (depth > GRADIENT)
+        cost = 4 * (weights.size + gradient) + packed / 2
+        parts = batch.split_rows(self.pieces, cost, 8 if packed < 1e6 else 2)
+        work = partial(self._part, weights, depth, self.network.sizes[-1] + gradient + packed)
+        total, *others = map_blocks(work, parts)
         for other in others:
             total += other
         return total
 
+    def _part(self, weights: Floats, depth: int, size: int, rows: tuple[int, int]) -> Floats:
+        """The sums of some rows.
+
+        The two kernels are joined here, not in a third, so that each is compiled only if needed.
+        """
+        layout, sizes, sums = self.network.layout, self.network.sizes, np.zeros(size)
+        errors, gradient, packed = self._split(sums)
+        samples, places = batch.batch_size(rows[1] - rows[0]), sum(sizes) + len(sizes) - 1
+        values = np.ones((1 + (sizes[-1] if packed.size else 1), places, samples))
+        if not packed.size:
+            _sweep(layout, weights, self._data, rows, values, errors, gradient, False)
+            return sums
+        stacked, (_, unit_pairs, signal_pairs) = values.reshape(-1, samples), self._packed
+        room = gram.scratch(len(stacked) + unit_pairs + signal_pairs, samples, depth == ROUGH_GRAM)
+        for start in range(*rows, samples):
+            ends = start, min(start + samples, rows[1])
+            _sweep(layout, weights, self._data, ends, values, errors, gradient, True)
+            gram.add_products(layout, stacked, room, unit_pairs, packed)
+        return sums
+
     @property
     def pieces(self) -> int:
-        return len(self.X)
+        return len(self._data[0])
 
     def errors(self, population: Floats) -> Floats:
-        return online.errors(self, population)
+        return online.errors(self.network, self._data, population)
 
     def rows_gradient(self, weights: Floats, rows: Ints) -> Floats:
-        return online.rows_gradient(self, weights, rows)
+        return online.rows_gradient(self.network, self._data, weights, rows)
 
     def online_epoch(
         self, weights: Floats, move: Floats, order: Ints, rate: float, momentum: float
     ) -> None:
-        online.epoch(self, weights, move, order, rate, momentum)
+        net, shrink = self.network, rate * self.decay / self.pieces
+        room = net.signals(), net.signals()
+        online.epoch(net.layout, self._data, order, rate, momentum, shrink, weights, move, *room)

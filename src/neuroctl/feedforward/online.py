@@ -1,7 +1,6 @@
 """A table's error in other portions: row by row, by mini-batch, and for a whole population."""
 
-import math
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -17,49 +16,13 @@ _SINGLE_PRECISION_ABOVE = 1000
 _PORTION = 256  # Rows whose signals stay in the cache together.
 
 # X in the user's units, its offset and scale, the scaled targets, and the rows' weights.
-_Data = tuple[Floats, Floats, Floats, Floats, Floats]
-
-
-class Rows(Protocol):
-    """What these functions read from a table's objective."""
-
-    network: Network
-    X: Floats
-    targets: Floats
-    row_weights: Floats
-    decay: Floats
-
-
-def _data(table: Rows) -> _Data:
-    scaling = table.network.input_scaling
-    return table.X, scaling.offset, scaling.scale, table.targets, table.row_weights
+Data = tuple[Floats, Floats, Floats, Floats, Floats]
 
 
 @leaf
-def residuals(
-    outputs: Floats, T: Floats, row_weights: Floats, softmax: bool, seeds: Floats, errors: Floats
-) -> None:
-    """Add each output's error to `errors`, and put dE / d outputs (or logits) in `seeds`."""
-    for j in range(len(outputs)):
-        total = 0.0
-        for n in range(len(T)):
-            residual = outputs[j, n] - T[n, j]
-            seeds[j, n] = row_weights[n] * residual
-            total += 0.5 * row_weights[n] * residual * residual
-        if softmax:
-            total = 0.0
-            for n in range(len(T)):
-                if T[n, j] > 0.0:
-                    total -= row_weights[n] * T[n, j] * math.log(outputs[j, n] + 1e-300)
-        errors[j] += total
-        for n in range(len(T), seeds.shape[1]):
-            seeds[j, n] = 0.0
-
-
-@leaf
-def _epoch(
+def epoch(
     layout: Layout,
-    data: _Data,
+    data: Data,
     order: Ints,
     rate: float,
     momentum: float,
@@ -69,6 +32,7 @@ def _epoch(
     signals: Floats,
     deltas: Floats,
 ) -> None:
+    """`Objective.online_epoch` in one loop. `shrink` is rate * decay / rows."""
     X, offset, scale, T, row_weights = data
     for n in order:
         for i in range(X.shape[1]):
@@ -85,17 +49,8 @@ def _epoch(
         batch.add(move, weights)
 
 
-def epoch(
-    table: Rows, weights: Floats, move: Floats, order: Ints, rate: float, momentum: float
-) -> None:
-    """`Objective.online_epoch` in one compiled loop."""
-    net, shrink = table.network, rate * table.decay / len(table.X)
-    room = net.signals(), net.signals()
-    _epoch(net.layout, _data(table), order, rate, momentum, shrink, weights, move, *room)
-
-
 @kernel
-def _gradient(layout: Layout, data: _Data, rows: Ints, weights: Floats, out: Floats) -> None:
+def _gradient(layout: Layout, data: Data, rows: Ints, weights: Floats, out: Floats) -> None:
     X, offset, scale, T, row_weights = data
     signals = batch.new_signals(layout, min(len(rows), _PORTION)).astype(weights.dtype)
     deltas, first = np.zeros_like(signals), layout.blocks[-1, TARGET]
@@ -115,14 +70,14 @@ def _gradient(layout: Layout, data: _Data, rows: Ints, weights: Floats, out: Flo
         batch.add_gradient(layout, signals, deltas, out)
 
 
-def rows_gradient(table: Rows, weights: Floats, rows: Ints) -> Floats:
+def rows_gradient(network: Network, data: Data, weights: Floats, rows: Ints) -> Floats:
     """dE/dw of these rows, which are read where they lie."""
     large = weights.size > _SINGLE_PRECISION_ABOVE and len(rows) > 1
     used: Any = weights.astype(np.float32) if large else weights
 
     def part(ends: tuple[int, int]) -> Floats:
         gradient = np.zeros(weights.size)
-        _gradient(table.network.layout, _data(table), rows[slice(*ends)], used, gradient)
+        _gradient(network.layout, data, rows[slice(*ends)], used, gradient)
         return gradient
 
     if not large:
@@ -132,7 +87,7 @@ def rows_gradient(table: Rows, weights: Floats, rows: Ints) -> Floats:
 
 
 @kernel
-def _errors(layout: Layout, data: _Data, population: Floats, out: Floats) -> None:
+def _errors(layout: Layout, data: Data, population: Floats, out: Floats) -> None:
     X, offset, scale, T, row_weights = data
     signals = batch.new_signals(layout, len(X))
     outputs = signals[layout.blocks[-1, TARGET] :]
@@ -142,17 +97,17 @@ def _errors(layout: Layout, data: _Data, population: Floats, out: Floats) -> Non
         batch.load(X[start:stop], offset, scale, signals)
         for m in range(len(population)):
             batch.forward(layout, population[m], signals)
-            residuals(outputs, T[start:stop], row_weights[start:stop], softmax, seeds, out[m])
+            batch.residuals(outputs, T[start:stop], row_weights[start:stop], softmax, seeds, out[m])
 
 
-def errors(table: Rows, population: Floats) -> Floats:
+def errors(network: Network, data: Data, population: Floats) -> Floats:
     """E for each row of `population`. Each batch of the table is loaded once for all of them."""
-    out = np.zeros((len(population), table.targets.shape[1]))
-    halves = 2 if population.size * len(table.X) > 8e6 else 1
+    out = np.zeros((len(population), network.sizes[-1]))
+    halves = 2 if population.size * len(data[0]) > 8e6 else 1
 
     def fill(half: int) -> None:
         members = slice(len(out) * half // halves, len(out) * (half + 1) // halves)
-        _errors(table.network.layout, _data(table), population[members], out[members])
+        _errors(network.layout, data, population[members], out[members])
 
     map_blocks(fill, range(halves))
     return np.asarray(out.sum(axis=1))

@@ -119,10 +119,8 @@ def _extremes(rows: tuple[Floats, Floats]) -> Floats:
     return np.array([[-column.min(), column.max()] for column in rows[0].T]).T
 
 
-def _sums(
-    network: Network, sizes: tuple[int, int], rough: bool, rows: tuple[Floats, Floats]
-) -> Floats:
-    return TableObjective(network, *rows).sums(network.weights, *sizes, rough)
+def _sums(network: Network, depth: int, rows: tuple[Floats, Floats]) -> Floats:
+    return TableObjective(network, *rows).sums(network.weights, depth)
 
 
 class PartitionedObjective(TableObjective):
@@ -133,11 +131,8 @@ class PartitionedObjective(TableObjective):
         super().__init__(network, np.empty((0, inputs)), np.empty((0, outputs)), decay=decay)
         self.table, self.count = table, float(table.rows * (outputs if self.squared else 1))
 
-    def sums(self, weights: Floats, gradient_size: int, packed_size: int, rough: bool) -> Floats:
-        network = self.network.with_weights(weights)
-        return self.table.reduce(
-            partial(_sums, network, (gradient_size, packed_size), rough), np.sum
-        )
+    def sums(self, weights: Floats, depth: int) -> Floats:
+        return self.table.reduce(partial(_sums, self.network.with_weights(weights), depth), np.sum)
 
 
 def _refined(model: "BP", member: Member, table: Partitions) -> Member:

@@ -4,12 +4,14 @@
 so every inner loop runs along the samples and vectorises.
 """
 
+import math
+
 import numpy as np
 
 from neuroctl.network.layout import CODE, SOURCE, TARGET, UNITS, WEIGHTS, WIDTH, Layout
 from neuroctl.network.transfer import activate, times_slope
 from neuroctl.runtime.arrays import Floats
-from neuroctl.runtime.jit import kernel, leaf
+from neuroctl.runtime.jit import kernel, leaf, part
 
 BATCH = 512
 _MOST_PARTS = 8
@@ -26,13 +28,20 @@ def split_rows(rows: int, cost: float, most: int = _MOST_PARTS) -> list[tuple[in
     return [(rows * i // parts, rows * (i + 1) // parts) for i in range(parts)]
 
 
-@kernel
-def new_signals(layout: Layout, rows: int) -> Floats:
-    """Room for one of the equal batches that `rows` samples fall into."""
+def batch_size(rows: int) -> int:
+    """The length of the equal batches that `rows` samples fall into, in whole vectors."""
     batches = max(1, (rows + BATCH - 1) // BATCH)
     samples = (max(rows, 1) + batches - 1) // batches
-    samples = samples if samples < 16 else (samples + 15) // 16 * 16
-    return np.ones((layout.blocks[-1, TARGET] + layout.blocks[-1, UNITS], samples))
+    return samples if samples < 16 else (samples + 15) // 16 * 16
+
+
+_batch_size = part(batch_size)
+
+
+@kernel
+def new_signals(layout: Layout, rows: int) -> Floats:
+    """Room for one batch of `rows` samples."""
+    return np.ones((layout.blocks[-1, TARGET] + layout.blocks[-1, UNITS], _batch_size(rows)))
 
 
 @leaf
@@ -64,6 +73,27 @@ def forward(layout: Layout, weights: Floats, signals: Floats) -> None:
             np.dot(matrix, source, target)
         if blocks[b, CODE] >= 0:
             activate(blocks[b, CODE], layout.slopes[b], target.ravel(), signals.shape[1])
+
+
+@leaf
+def residuals(
+    outputs: Floats, T: Floats, row_weights: Floats, softmax: bool, seeds: Floats, errors: Floats
+) -> None:
+    """Add each output's error to `errors`, and put dE / d outputs (or logits) in `seeds`."""
+    for j in range(len(outputs)):
+        total = 0.0
+        for n in range(len(T)):
+            residual = outputs[j, n] - T[n, j]
+            seeds[j, n] = row_weights[n] * residual
+            total += 0.5 * row_weights[n] * residual * residual
+        if softmax:
+            total = 0.0
+            for n in range(len(T)):
+                if T[n, j] > 0.0:
+                    total -= row_weights[n] * T[n, j] * math.log(outputs[j, n] + 1e-300)
+        errors[j] += total
+        for n in range(len(T), seeds.shape[1]):
+            seeds[j, n] = 0.0
 
 
 @kernel

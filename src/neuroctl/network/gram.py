@@ -10,6 +10,7 @@ outputs, and within one weight matrix both kinds of pair are symmetric, which ha
 The products are summed in this packed form and spread out into the square matrix once.
 """
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -17,52 +18,49 @@ from numpy.typing import NDArray
 
 from neuroctl.network.layout import SOURCE, TARGET, UNITS, WEIGHTS, WIDTH, Layout
 from neuroctl.runtime.arrays import Floats
-from neuroctl.runtime.jit import kernel, leaf
+from neuroctl.runtime.jit import leaf, part
 
 Reals = NDArray[np.floating[Any]]
 
 _TILE = 96  # Rows of signal pairs that stay in the second-level cache.
 
 
-@leaf
-def _count_pairs(first: int, second: int, same: bool) -> int:
-    return first * (first + 1) // 2 if same else first * second
-
-
-@leaf
 def packed_sizes(layout: Layout) -> tuple[int, int, int]:
     """The length of the packed J'J, and the most unit pairs and signal pairs in any part."""
-    blocks = layout.blocks
-    total = most_units = most_signals = 0
-    for a in range(len(blocks)):
-        for b in range(a + 1):
-            units = _count_pairs(blocks[a, UNITS], blocks[b, UNITS], a == b)
-            signals = _count_pairs(blocks[a, WIDTH], blocks[b, WIDTH], a == b)
-            total += units * signals
-            most_units, most_signals = max(most_units, units), max(most_signals, signals)
-    return total, most_units, most_signals
+    shapes = layout.blocks[:, [UNITS, WIDTH]].tolist()
+    pairs = [(u * (u + 1) // 2, w * (w + 1) // 2) for u, w in shapes]
+    pairs += [(u * v, w * x) for (u, w), (v, x) in combinations(shapes, 2)]
+    return sum(u * w for u, w in pairs), max(u for u, _ in pairs), max(w for _, w in pairs)
 
 
-@leaf
+def scratch(rows: int, samples: int, single: bool) -> Reals:
+    """Room that starts on a cache line, so that no vector load straddles two."""
+    room = np.empty(rows * samples + 16, np.float32 if single else np.float64)
+    skip = -room.ctypes.data % 64 // room.itemsize
+    return room[skip : skip + rows * samples].reshape(rows, samples)
+
+
+@part
 def _pair_up(
-    values: Reals, first: int, count: int, second: int, others: int, same: bool, out: Reals
-) -> None:
-    """Products of two groups of rows of `values`, summed over its leading axis."""
+    values: Reals, layers: range, p: tuple[int, int], q: tuple[int, int], same: bool, out: Reals
+) -> int:
+    """Fill `out` with products of two (start, count) runs of rows, summed over the `layers`."""
     pair = 0
-    for j in range(count):
-        for k in range(j + 1 if same else others):
-            product = out[pair]
-            left, right = values[0, first + j], values[0, second + k]
-            for n in range(product.size):
-                product[n] = left[n] * right[n]
-            for o in range(1, len(values)):
-                left, right = values[o, first + j], values[o, second + k]
-                for n in range(product.size):
-                    product[n] += left[n] * right[n]
+    for j in range(p[1]):
+        for k in range(j + 1 if same else q[1]):
+            for layer in layers:
+                left, right, product = values[layer + p[0] + j], values[layer + q[0] + k], out[pair]
+                if layer == layers.start:
+                    for n in range(product.size):
+                        product[n] = left[n] * right[n]
+                else:
+                    for n in range(product.size):
+                        product[n] += left[n] * right[n]
             pair += 1
+    return pair
 
 
-@leaf
+@part
 def _add_inner_products(A: Reals, B: Reals, out: Floats) -> None:
     """out += A B', flat. On these thin shapes BLAS spends as long packing as multiplying.
 
@@ -89,34 +87,27 @@ def _add_inner_products(A: Reals, B: Reals, out: Floats) -> None:
                         out[(i + p) * len(B) + j + q] += sums[3 * p + q]
 
 
-@kernel
-def aligned(rows: int, samples: int, like: Reals) -> Reals:
-    """Scratch space that starts on a cache line, so that no vector load straddles two."""
-    room = np.empty(rows * samples + 16, like.dtype)
-    skip = (64 - np.int64(room.ctypes.data) % 64) // like.itemsize
-    return room[skip : skip + rows * samples].reshape(rows, samples)
-
-
 @leaf
-def add_products(
-    layout: Layout, signals: Reals, deltas: Reals, unit_room: Reals, signal_room: Reals, out: Floats
-) -> None:
+def add_products(layout: Layout, values: Floats, room: Reals, unit_pairs: int, out: Floats) -> None:
     """Add one batch to the packed J'J.
 
-    `signals` is (1, places, samples) and `deltas` is (outputs, places, samples). They and the two
-    scratch arrays share one precision, which is that of the products.
+    `values` stacks the signals and then each output's deltas. `room` has as many rows, and more
+    for the unit pairs and the signal pairs. Its precision is that of the products.
     """
-    blocks = layout.blocks
-    start = 0
+    blocks, start = layout.blocks, 0
+    for i in range(len(values)):
+        for n in range(values.shape[1]):  # Products of tiny values would be slow subnormals.
+            room[i, n] = 0.0 if abs(values[i, n]) < 1e-9 and room.itemsize == 4 else values[i, n]
+    places = blocks[-1, TARGET] + blocks[-1, UNITS]
+    signals, deltas = range(1), range(places, len(values), places)
+    units, inputs = room[len(values) :], room[len(values) + unit_pairs :]
     for a in range(len(blocks)):
         for b in range(a + 1):
-            p, q = blocks[a], blocks[b]
-            units = unit_room[: _count_pairs(p[UNITS], q[UNITS], a == b)]
-            inputs = signal_room[: _count_pairs(p[WIDTH], q[WIDTH], a == b)]
-            _pair_up(deltas, p[TARGET], p[UNITS], q[TARGET], q[UNITS], a == b, units)
-            _pair_up(signals, p[SOURCE], p[WIDTH], q[SOURCE], q[WIDTH], a == b, inputs)
-            _add_inner_products(units, inputs, out[start:])
-            start += len(units) * len(inputs)
+            p, q, same = blocks[a], blocks[b], a == b
+            j = _pair_up(room, deltas, (p[TARGET], p[UNITS]), (q[TARGET], q[UNITS]), same, units)
+            i = _pair_up(room, signals, (p[SOURCE], p[WIDTH]), (q[SOURCE], q[WIDTH]), same, inputs)
+            _add_inner_products(units[:j], inputs[:i], out[start:])
+            start += j * i
 
 
 @leaf

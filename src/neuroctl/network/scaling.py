@@ -8,6 +8,19 @@ from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 
 
+def _mean_power(data: Floats, shift: Floats | float, power: int) -> Floats:
+    """Each column's mean of (value - shift)^power, over the values that are not NaN."""
+    totals, counts = [np.zeros(data.shape[1])], np.full(data.shape[1], len(data))
+    rows = max(2**16 // max(data.shape[1], 1), 64)  # So a long table is never copied whole.
+    for start in range(0, len(data), rows):
+        block = np.subtract(data[start : start + rows].T, shift, order="C", dtype=np.float64)
+        block **= power
+        totals.append(block.sum(axis=1))
+        if np.isnan(totals[-1]).any():
+            totals[-1], counts = np.nansum(block, axis=1), counts - np.isnan(block).sum(axis=1)
+    return np.asarray(np.column_stack(totals).sum(axis=1) / np.maximum(counts, 1))
+
+
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """scaled = (value - offset) / scale, for each column."""
@@ -32,16 +45,9 @@ class Scaling:
     @classmethod
     def standard(cls, data: Floats, centre: bool = True) -> "Scaling":
         """Zero mean and unit variance, ignoring NaN. A constant column is only shifted."""
-        offset, scale = np.zeros(data.shape[1]), np.ones(data.shape[1])
-        for i in range(data.shape[1]):  # By column, so that long tables are never copied whole.
-            column = data[:, i].copy()
-            column = column[~np.isnan(column)]
-            if column.size:
-                offset[i] = column.mean() if centre else 0.0
-                column -= offset[i]
-                spread = np.sqrt(np.mean(column * column))
-                scale[i] = spread if spread > 1e-14 * abs(offset[i]) else 1.0
-        return cls(offset, scale)
+        offset = _mean_power(data, 0.0, 1) if centre else np.zeros(data.shape[1])
+        spread = np.sqrt(_mean_power(data, offset[:, None], 2))
+        return cls(offset, np.where(spread > 1e-14 * np.abs(offset), spread, 1.0))
 
     def apply(self, values: Floats) -> Floats:
         return (values - self.offset) / self.scale
