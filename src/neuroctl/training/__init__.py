@@ -1,38 +1,35 @@
 """Objectives, rules and stopping, kept apart, and the one loop that joins them."""
 
-from neuroctl.training.bayes import BayesianRegularisation
-from neuroctl.training.bfgs import BFGS
-from neuroctl.training.descent import AdaptiveRate, GradientDescent, Momentum
-from neuroctl.training.immune import ImmuneGenetic
-from neuroctl.training.lm import LevenbergMarquardt
-from neuroctl.training.loop import History, Training, train
-from neuroctl.training.objective import Objective
-from neuroctl.training.registry import RULES, as_rule
-from neuroctl.training.rprop import Rprop
-from neuroctl.training.rule import Rule, Step
-from neuroctl.training.scg import ScaledConjugateGradient
-from neuroctl.training.stochastic import Adam, OnlineBP
-from neuroctl.training.stopping import Stopping
+from neuroctl.runtime.errors import choose
+from neuroctl.training.loop import History as History
+from neuroctl.training.loop import Training as Training
+from neuroctl.training.loop import train as train
+from neuroctl.training.objective import Objective as Objective
+from neuroctl.training.rule import Rule as Rule
+from neuroctl.training.rule import Step as Step
+from neuroctl.training.stopping import Stopping as Stopping
 
-__all__ = [
-    "BFGS",
-    "RULES",
-    "Adam",
-    "AdaptiveRate",
-    "BayesianRegularisation",
-    "GradientDescent",
-    "History",
-    "ImmuneGenetic",
-    "LevenbergMarquardt",
-    "Momentum",
-    "Objective",
-    "OnlineBP",
-    "Rprop",
-    "Rule",
-    "ScaledConjugateGradient",
-    "Step",
-    "Stopping",
-    "Training",
-    "as_rule",
-    "train",
-]
+# isort: off
+# Importing a rule here is all that registers it. Users see the names in this order.
+from neuroctl.training.stochastic import OnlineBP as OnlineBP
+from neuroctl.training.descent import GradientDescent as GradientDescent
+from neuroctl.training.descent import Momentum as Momentum
+from neuroctl.training.descent import AdaptiveRate as AdaptiveRate
+from neuroctl.training.rprop import Rprop as Rprop
+from neuroctl.training.scg import ScaledConjugateGradient as ScaledConjugateGradient
+from neuroctl.training.bfgs import BFGS as BFGS
+from neuroctl.training.stochastic import Adam as Adam
+from neuroctl.training.lm import LevenbergMarquardt as LevenbergMarquardt
+from neuroctl.training.bayes import BayesianRegularisation as BayesianRegularisation
+from neuroctl.training.immune import ImmuneGenetic as ImmuneGenetic
+
+RULES: dict[str, type[Rule]] = {
+    rule.name: rule
+    for rule in list(globals().values())
+    if isinstance(rule, type) and issubclass(rule, Rule) and rule is not Rule
+}
+
+
+def as_rule(trainer: str | Rule) -> Rule:
+    """The rule itself, or the named rule with its default settings."""
+    return trainer if isinstance(trainer, Rule) else choose("trainer", trainer, RULES)()
