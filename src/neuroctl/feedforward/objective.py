@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property, partial
+from threading import get_ident
 
 import numpy as np
 
@@ -96,6 +97,7 @@ class TableObjective(Objective):
         count = row_weights.sum() * (Y.shape[1] if self.squared else 1)
         super().__init__(float(count), network.groups, decay)
         self._last: tuple[Floats | None, Floats] = (None, np.empty(0))
+        self._rooms: dict[tuple[int, int, int], tuple[Floats, gram.Reals]] = {}
 
     @cached_property
     def _packed(self) -> tuple[int, int, int]:
@@ -154,20 +156,28 @@ class TableObjective(Objective):
 
         The two kernels are joined here, not in a third, so that each is compiled only if needed.
         """
-        layout, sizes, sums = self.network.layout, self.network.sizes, np.zeros(size)
+        layout, sums = self.network.layout, np.zeros(size)
         errors, gradient, packed = self._split(sums)
-        samples, places = batch.batch_size(rows[1] - rows[0]), sum(sizes) + len(sizes) - 1
-        values = np.ones((1 + (sizes[-1] if packed.size else 1), places, samples))
+        samples = batch.batch_size(rows[1] - rows[0])
+        values, room = self._room(samples, max(depth, GRADIENT))
         if not packed.size:
             _sweep(layout, weights, self._data, rows, values, errors, gradient, False)
             return sums
-        stacked, (_, unit_pairs, signal_pairs) = values.reshape(-1, samples), self._packed
-        room = gram.scratch(len(stacked) + unit_pairs + signal_pairs, samples, depth == ROUGH_GRAM)
         for start in range(*rows, samples):
             ends = start, min(start + samples, rows[1])
             _sweep(layout, weights, self._data, ends, values, errors, gradient, True)
-            gram.add_products(layout, stacked, room, unit_pairs, packed)
+            gram.add_products(layout, values.reshape(-1, samples), room, self._packed[1], packed)
         return sums
+
+    def _room(self, samples: int, depth: int) -> tuple[Floats, gram.Reals]:
+        """This thread's scratch for the two kernels. Fresh pages can cost as much as the sums."""
+        key = get_ident(), samples, depth
+        if key not in self._rooms:
+            stacks = 1 + (self.network.sizes[-1] if depth > GRADIENT else 1)
+            values = np.ones((stacks, self.network.signals().size, samples))
+            rows = (stacks * values.shape[1] + sum(self._packed[1:])) * (depth > GRADIENT)
+            self._rooms[key] = values, gram.scratch(rows, samples, depth == ROUGH_GRAM)
+        return self._rooms[key]
 
     @property
     def pieces(self) -> int:

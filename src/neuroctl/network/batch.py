@@ -32,7 +32,8 @@ def batch_size(rows: int) -> int:
     """The length of the equal batches that `rows` samples fall into, in whole vectors."""
     batches = max(1, (rows + BATCH - 1) // BATCH)
     samples = (max(rows, 1) + batches - 1) // batches
-    return samples if samples < 16 else (samples + 15) // 16 * 16
+    samples = samples if samples < 16 else (samples + 15) // 16 * 16
+    return samples + 16 * (samples == BATCH)  # Rows of 4,096 bytes would all share a cache set.
 
 
 _batch_size = part(batch_size)
@@ -46,11 +47,17 @@ def new_signals(layout: Layout, rows: int) -> Floats:
 
 @leaf
 def load(X: Floats, offset: Floats, scale: Floats, signals: Floats) -> None:
-    """Put the scaled rows of X into the first columns of `signals`."""
-    for i in range(X.shape[1]):
-        shift, gain = offset[i], 1.0 / scale[i]
-        for n in range(X.shape[0]):
-            signals[i, n] = (X[n, i] - shift) * gain
+    """Put the scaled rows of X into the first columns of `signals`.
+
+    Four rows at a time, as a loop down one column compiles to slow gathers.
+    """
+    last = len(X) - 1
+    for a in range(0, len(X), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        for i in range(X.shape[1]):
+            shift, gain = offset[i], 1.0 / scale[i]
+            signals[i, a], signals[i, b] = (X[a, i] - shift) * gain, (X[b, i] - shift) * gain
+            signals[i, c], signals[i, d] = (X[c, i] - shift) * gain, (X[d, i] - shift) * gain
 
 
 @leaf

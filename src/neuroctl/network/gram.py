@@ -35,7 +35,7 @@ def packed_sizes(layout: Layout) -> tuple[int, int, int]:
 
 def scratch(rows: int, samples: int, single: bool) -> Reals:
     """Room that starts on a cache line, so that no vector load straddles two."""
-    room = np.empty(rows * samples + 16, np.float32 if single else np.float64)
+    room: Reals = np.empty(rows * samples + 16, np.float32 if single else np.float64)
     skip = -room.ctypes.data % 64 // room.itemsize
     return room[skip : skip + rows * samples].reshape(rows, samples)
 
