@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, eigh, lapack, qr, svd
+from scipy.linalg import eigh, qr, svd
 
 from neuroctl.network.radial import Gaussians, RadialNetwork
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.memory import require_memory
+from neuroctl.training.cholesky import inverse_root
 
 RIDGES = np.logspace(-10, 3, 27)
 
@@ -39,14 +40,14 @@ def interpolate(X: Floats, Y: Floats, widths: Floats, ridges: Floats, units: Flo
     """
     K, mean = Gaussians(X, widths)(X), Y.mean(axis=0)
     rounding = 1e-11 * len(X) + 1e-14 * ((np.ptp(X, axis=0) / widths) ** 2).sum()
-    if len(ridges) == 1 and ridges[0] > rounding:  # Then Cholesky is safe, and far faster.
-        K.flat[:: len(X) + 1] += ridges[0]
-        root = lapack.dtrtri(cholesky(K.T, True, True, False), lower=1, overwrite_c=1)[0]
-        solved = root.T @ (root @ np.column_stack([Y - mean, np.ones(len(X))]))
+    # Above the rounding, Cholesky is safe, and far faster.
+    root = inverse_root(K, ridges[0]) if len(ridges) == 1 and ridges[0] > rounding else None
+    if root is not None:
+        solved = root @ (root.T @ np.column_stack([Y - mean, np.ones(len(X))]))
         shares = solved[:, -1] / solved[:, -1].sum()
         bias = shares @ (Y - mean)
         weights = solved[:, :-1] - np.outer(solved[:, -1], bias)
-        diagonal = np.einsum("ij,ij->j", root, root) - shares * solved[:, -1]
+        diagonal = np.einsum("ij,ij->i", root, root) - shares * solved[:, -1]
         errors = np.mean((weights / diagonal[:, None]) ** 2, axis=0)
         network = RadialNetwork(X, widths, weights, mean + bias)
         return Design(network, float(ridges[0]), errors, _best(errors[None], units)[1])

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from neuroctl.network import Scaling
@@ -13,6 +12,7 @@ from neuroctl.network.radial import Gaussians, relative
 from neuroctl.runtime.arrays import Floats, Ints, as_columns
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.threads import map_blocks
+from neuroctl.training.cholesky import inverse_root
 
 _TINY = 1e-14
 _WIDTHS, _RIDGES = (np.log(1e-4), np.log(1e3)), (np.log(1e-10), np.log(1e3))
@@ -43,10 +43,14 @@ def _standardised(X: Floats) -> tuple[Floats, Floats]:
     return np.clip((X - middle) / scale, -1e3, 1e3), scale
 
 
-def _slopes(pull: Floats, a: Floats, b: Floats) -> Floats:
+def _moments(b: Floats) -> Floats:
+    return np.column_stack([b, b**2, np.ones(len(b))])
+
+
+def _slopes(pull: Floats, a: Floats, moments: Floats) -> Floats:
     """d loss / d log width, from d loss / d exponent of each pair of rows a and b, in widths."""
-    cross = (a * (pull @ b)).sum(axis=0)
-    return np.asarray(pull.sum(axis=1) @ a**2 + pull.sum(axis=0) @ b**2 - 2 * cross)
+    first, second, total = np.split(pull @ moments, [a.shape[1], -1], axis=1)
+    return np.asarray((total * a**2 - 2 * a * first + second).sum(axis=0))
 
 
 def interpolation_error(logs: Floats, X: Floats, Y: Floats) -> tuple[float, Floats]:
@@ -57,37 +61,35 @@ def interpolation_error(logs: Floats, X: Floats, Y: Floats) -> tuple[float, Floa
     """
     widths, ridge = np.exp(logs[:-1]), np.exp(logs[-1])
     K = Gaussians(X, widths)(X)
-    factor, failed = lapack.dpotrf(K + ridge * np.eye(len(K)))
-    if failed:
+    if (inverse := inverse_root(K, ridge)) is None:
         return 1e6 * Y.size, np.zeros_like(logs)
-    G = lapack.dpotri(factor)[0]
-    G += np.triu(G, 1).T
+    G = inverse @ inverse.T
     sums = G.sum(axis=0)
     G -= np.outer(sums, sums / sums.sum())
     weights, diagonal = G @ Y, np.abs(G.diagonal()[:, None])
     errors = weights / diagonal
     root = G * np.sqrt((errors**2).sum(axis=1) / diagonal[:, 0])
     pull = 2 * (root @ root.T - G @ (errors / diagonal) @ weights.T)
-    slopes = _slopes(pull * K, X / widths, X / widths)
+    slopes = _slopes(pull * K, X / widths, _moments(X / widths))
     return float((errors**2).sum()), np.append(slopes, ridge * pull.trace())
 
 
 def averaging_error(logs: Floats, X: Floats, Y: Floats, queries: Ints) -> tuple[float, Floats]:
     """The squared error of the rows `queries` as weighted means of all others, and its gradient."""
     Z = X / np.exp(logs)
-    units = Gaussians(Z, np.ones(Z.shape[1]))
+    units, moments = Gaussians(Z, np.ones(Z.shape[1])), _moments(Z)
+    targets = np.column_stack([Y, np.ones(len(Y))])
 
     def part(block: slice) -> Floats:
         rows = queries[block]
         exponents = units.exponents(Z[rows])
         exponents[np.arange(len(rows)), rows] = -np.inf
         shares = relative(exponents)
-        totals = shares.sum(axis=1, keepdims=True)
-        means = shares @ Y / totals
-        errors = means - Y[rows]
+        sums, totals = np.split(shares @ targets, [-1], axis=1)
+        errors = sums / totals - Y[rows]
         push = 2 * errors / totals
-        shares *= np.dot(push, Y.T) - (push * means).sum(axis=1, keepdims=True)
-        return np.append((errors**2).sum(), _slopes(shares, Z[rows], Z))
+        shares *= np.column_stack([push, -(push * sums / totals).sum(axis=1)]) @ targets.T
+        return np.append((errors**2).sum(), _slopes(shares, Z[rows], moments))
 
     total = np.sum(map_blocks(part, list(units.blocks(len(queries), 32))), axis=0)
     return float(total[0]), total[1:]
