@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 from sklearn.datasets import make_friedman1
 
 import neuroctl as nc
-from neuroctl.feedforward.partitioned import PartitionedObjective, Partitions, count_rows
+from neuroctl.feedforward.partitioned import PartitionedObjective, Partitions, partitions
 from neuroctl.network.gram import packed_sizes
 from neuroctl.runtime.summary import Table
 
@@ -30,7 +30,7 @@ def peak_mb() -> float:
 
 def epoch_seconds(model: nc.BPRegressor, frame: dd.DataFrame) -> float:
     """One pass for the normal equations and one for the trial step."""
-    parts = Partitions.of(count_rows(frame.drop(columns="y"), frame.y), model)
+    parts = Partitions(partitions(frame.drop(columns="y"), frame.y), model)
     objective, weights = PartitionedObjective(model.network_, parts, 0.0), model.network_.weights
     objective.error(weights)
     start = time.perf_counter()

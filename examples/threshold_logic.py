@@ -3,7 +3,6 @@
 import warnings
 
 import neuroctl as nc
-from neuroctl.feedforward.threshold import mcculloch_pitts, polygon_network, union_network
 from neuroctl.report.classical import plot_regions
 
 bits, xor = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
@@ -16,8 +15,8 @@ plot_regions(network, bits, xor).savefig("xor.png")
 
 triangle, square = [(0, 0), (0.7, 0.1), (0.2, 0.8)], [(0.6, 0.6), (1, 0.6), (1, 1), (0.6, 1)]
 for net in (
-    mcculloch_pitts([1, 1], 0.9),
-    polygon_network(triangle),
-    union_network([triangle, square]),
+    nc.mcculloch_pitts([1, 1], 0.9),
+    nc.polygon_network(triangle),
+    nc.union_network([triangle, square]),
 ):
     plot_regions(net, triangle + square).savefig(f"hidden_layers_{len(net.layers) - 1}.png")

@@ -124,3 +124,14 @@ def test_the_midges_are_all_classified():
     rows = job.result.tables[0].rows
     assert [row[3] + row[4] for row in rows] == pytest.approx([1, 1, 1])
     assert [row[5] for row in rows] == ["Af", "Af", "Af"]
+
+
+def test_a_wild_value_is_left_out_by_its_line(cli, table):
+    table.assign(b=table.b.mask(table.index == 5, 999)).to_csv("t.csv", index=False)
+    options = "fit", "t.csv", "--target", "y", "--hidden", "4", "--out", "o", "--json"
+    summary = json.loads(cli(*options).out)
+    assert "b is 999" in str(summary["notes"])
+    assert pd.read_csv("o/left_out.csv").line.tolist() == [7]
+    assert summary["tables"][0]["rows"][0][2] > 0.99
+    cli(*options, "--keep-wild")
+    assert nc.load("o/model.json").domain_.rows == 60

@@ -162,3 +162,44 @@ def test_a_linear_model_of_many_inputs_is_ridge_regression():
     models = nc.BPRegressor(0), RidgeCV(np.logspace(0, 4, 17))
     own, ridge = (rmse(m.fit(X[:80], y[:80]).predict(X[80:]), y[80:]) for m in models)
     assert own < 1.03 * ridge
+
+
+def test_a_given_network_does_not_learn_the_noise_of_a_few_rows():
+    x, errors = np.linspace(-1, 1, 16)[:, None], []
+    for seed in range(5):
+        y = x[:, 0] + np.random.default_rng(seed).normal(0, 0.3, 16)
+        errors.append(rmse(nc.BPRegressor(10).fit(x, y).predict(SINE_X), SINE_X[:, 0]))
+    assert np.mean(errors) < 0.2  # Passing through every point gives 0.3.
+    assert rmse(nc.BPRegressor(10, goal=1e-4).fit(x, y).predict(x), y) <= 0.01
+    assert rmse(nc.BPRegressor(10).fit(x, np.sin(3 * x[:, 0])).predict(SINE_X), SINE_Y) < 0.003
+
+
+def test_the_intervals_of_a_given_network_hold_on_the_rest_of_a_log():
+    X, y = drifting_log(6000)
+    low, high = nc.BPRegressor(8).fit(X[:400], y[:400]).predict_interval(X[400:])
+    assert 0.88 < np.mean((low <= y[400:]) & (y[400:] <= high)) < 0.995
+
+
+@pytest.mark.parametrize("validation", ["auto", 0.2])
+def test_a_linear_output_beside_a_curved_one_is_left_to_the_linear_model(validation):
+    X, curved = surface(2100, 0)
+    straight = 100 + X @ [1.0, 2, 3]
+    Y = np.column_stack([curved, straight + np.random.default_rng(1).normal(0, 0.05, 2100)])
+    model = nc.BPRegressor(members=3, validation=validation).fit(X[:100], Y[:100])
+    predicted = model.predict(X[100:])
+    assert rmse(predicted[:, 0], curved[100:]) < 0.2
+    assert rmse(predicted[:, 1], straight[100:]) < 0.02
+    assert model.predict(X[:2].mean(axis=0)[None])[0, 1] == pytest.approx(
+        model.predict(X[:2])[:, 1].mean()
+    )
+    assert rmse(model.partial_fit(X[100:120], Y[100:120]).predict(X)[:, 1], straight) < 0.05
+
+
+def test_unrelated_outputs_get_a_wide_layer():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1300, 5))
+    a, b, c = X @ rng.normal(0, 0.4, (3, 5, 8))
+    Y = np.sin(2 * a) + b * c
+    model = nc.BPRegressor(members=2).fit(X[:300], Y[:300] + rng.normal(0, 0.1, (300, 8)))
+    assert model.hidden_ == (64,)
+    assert rmse(model.predict(X[300:]), Y[300:]) < 0.25 * Y.std()

@@ -121,10 +121,10 @@ def test_inconsistent_networks_are_refused():
 
 
 @pytest.mark.parametrize("kind", [nc.RBFRegressor, nc.GRNN])
-def test_copied_rows_and_a_wild_value_do_not_spoil_the_widths(kind):
+def test_copied_rows_and_far_values_do_not_spoil_the_widths(kind):
     y = SINE_Y + np.random.default_rng(0).normal(0, 0.1, 101)
     for rows, targets in (
         (np.tile(SINE_X, (3, 1)), np.tile(y, 3)),
-        (np.vstack([SINE_X, [1e7]]), np.append(y, 0)),
+        (np.vstack([SINE_X, *[[1e7]] * 4]), np.append(y, [0] * 4)),  # Too many to be left out.
     ):
         assert rmse(kind().fit(rows, targets).predict(SINE_X), SINE_Y) < 0.06

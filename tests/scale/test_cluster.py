@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import SINE_X, SINE_Y, rmse
 
 import neuroctl as nc
+from neuroctl import workflows
 from neuroctl.feedforward.objective import TableObjective
 from neuroctl.runtime import progress
 from neuroctl.runtime.threads import map_jobs
@@ -52,13 +53,13 @@ def test_jobs_run_on_the_workers_with_the_results_of_a_local_run(cluster):
 
 
 def test_partitions_add_up_to_the_normal_equations_of_the_whole_table():
-    from neuroctl.feedforward.partitioned import PartitionedObjective, Partitions, count_rows
+    from neuroctl.feedforward.partitioned import PartitionedObjective, Partitions, partitions
 
     rows = table(3000).to_numpy()
     X, Y = rows[:, :2], rows[:, 1:]
     model = nc.BPRegressor(3, epochs=1).fit(X, Y)
     net, weights = model.network_, model.network_.weights
-    parts = Partitions.of(count_rows(da.from_array(X, (170, 1)), da.from_array(Y, 1000)), model)
+    parts = Partitions(partitions(da.from_array(X, (170, 1)), da.from_array(Y, 1000)), model)
     shared = PartitionedObjective(net, parts, 0.0).normal_equations(weights)
     for got, whole in zip(shared, TableObjective(net, X, Y).normal_equations(weights), strict=True):
         assert_allclose(got, whole, atol=1e-6 * np.abs(whole).max())
@@ -136,3 +137,16 @@ def test_an_absent_scheduler_gets_a_message(cli):
         result = cli("fit", "t.csv", "--target", "y", "--out", "o", "--scheduler", address)
     assert result.status == 2
     assert "No Dask scheduler answers" in result.err
+
+
+def test_labels_dates_and_a_wild_value_do_not_upset_a_large_table():
+    rows = table(120_000).assign(id=lambda t: "n" + t.index.astype(str))
+    rows["when"] = pd.date_range("2024-01-01", periods=len(rows), freq="s")
+    rows.loc[[5, 6, 70_000], "y"] = 1e6
+    with pytest.warns(nc.NeuroctlWarning, match=r"y is 1e\+06"):
+        job = workflows.large_fit_job(
+            dd.from_pandas(rows, 3), ["y"], test=table(500, seed=9), hidden=6, epochs=15
+        )
+    assert job.objects["model.json"].domain_.rows == 119_997
+    assert job.result.tables[0].rows[0][1] < 0.12
+    assert int(job.result.notes[0].split("sample of ")[1].split()[0]) < 21_000

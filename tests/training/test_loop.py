@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from neuroctl.runtime import progress
 from neuroctl.training import BayesianRegularisation, LevenbergMarquardt, Objective, Stopping, train
-from neuroctl.training.cholesky import inverse_diagonal, solve_damped
+from neuroctl.training.cholesky import inverse_diagonal, inverse_root, solve_damped
 
 
 class Linear(Objective):
@@ -74,3 +74,10 @@ def test_progress_and_time_limit():
     assert heard == [(0, 2), (1, 2), (2, 2)]
     result = train(Linear(), np.zeros(8), LevenbergMarquardt(), Stopping(seconds=0))
     assert result.stop_reason == "time limit"
+
+
+@pytest.mark.parametrize("size", [1, 41, 203])
+def test_a_large_factor_is_inverted_by_halves(size):
+    J = np.random.default_rng(0).normal(size=(size, size))
+    root = inverse_root(J.T @ J, 0.5)
+    assert_allclose(root @ root.T, np.linalg.inv(J.T @ J + 0.5 * np.eye(size)), atol=1e-12)

@@ -41,6 +41,9 @@ def fit(
     select: Annotated[
         bool, Option("--select", help="Drop constant, correlated and idle inputs first.")
     ] = False,
+    keep_wild: Annotated[
+        bool, Option("--keep-wild", help="Learn from rows with a lone far-off value too.")
+    ] = False,
     task: Annotated[str, Option(help="regress or classify.")] = "auto",
     categories: Annotated[
         str, Option(metavar="A,B", help="Columns whose numbers are codes, not amounts.")
@@ -76,6 +79,7 @@ def fit(
             order=_orders(order or []),
             group=group,
             select=select,
+            keep_wild=keep_wild,
             split=split,
             hidden=_layers(hidden),
             trainer=trainer,

@@ -66,12 +66,16 @@ def _lms(
                 W[unit, i] += change * X[row, i]
 
 
+def _powers(Z: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", Z, Z))
+
+
 class Adaline(ClassicalRegressor):
     """Linear units that learn by w += rate (target - output) x.
 
     Args:
         rate: a number gives the textbook rule, with the rows in order. "auto" starts at a rate
-            that cannot diverge, shuffles the rows, halves the rate whenever the error rises, and
+            that cannot diverge, shuffles the rows, halves the rate once it only adds noise, and
             stops within 0.1 % of the least-squares error.
         rule: "lms"; "nlms", which divides each step by |x|^2; "batch", which sums the steps of an
             epoch; or "exact", the least-squares solution itself.
@@ -108,8 +112,11 @@ class Adaline(ClassicalRegressor):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, Y = self._table(X, y, least_rows=1)
-        start = self._start(X, Y)
-        Z, T, W = self._scaled(start, delay_line(X, self.delays), Y)
+        kept, taps = self._tame(X, Y, "rate"), delay_line(X, self.delays)
+        start = self._start(X[kept], Y[kept])
+        if not isinstance(kept, slice):  # A wild input goes on down the delay line.
+            kept &= delay_line(kept, self.delays).all(axis=1)
+        Z, T, W = self._scaled(start, taps[kept], Y[kept])
         with np.errstate(all="ignore"), single_blas():
             history, self.stop_reason_ = self._descend(Z, T, W)
         self.history_, self.n_iter_ = np.array(history), len(history) - 1
@@ -202,13 +209,22 @@ class Adaline(ClassicalRegressor):
 
         history, automatic = [error(W)], is_auto(self.rate)
         reference = max(history[0], float(np.mean(T**2)))
-        if automatic or self.rule == "exact":
-            exact = np.ascontiguousarray(np.linalg.lstsq(Z, T)[0].T, np.float64)
-            if self.rule == "exact":
-                W[:, : None if self.bias else -1] = exact[:, : None if self.bias else -1]
-                return [*history, error(W)], CONVERGED
-        enough = 1.001 * error(exact) + 1e-12 * reference if automatic else -1.0
-        rate = self._safe_rate(Z) if automatic else positive_number("rate", self.rate)
+        if self.rule == "exact":
+            learned = slice(None if self.bias else -1)
+            W[:, learned] = np.linalg.lstsq(Z, T)[0].T[:, learned]
+            return [*history, error(W)], CONVERGED
+        enough, ample = -1.0, np.inf
+        if automatic:
+            values, axes = np.linalg.eigh(Z.T @ Z)
+            live = values > 1e-14 * values[-1]
+            exact = (T.T @ Z @ axes[:, live] / values[live]) @ axes[:, live].T
+            enough = 1.001 * error(exact) + 1e-12 * reference
+            if self.rule == "lms" and live.any():
+                # Above this rate one epoch settles even the slowest direction, and more is noise.
+                ample = 1 / values[live][0]
+            rate = min(self._safe_rate(Z), 8 * ample)
+        else:
+            rate = positive_number("rate", self.rate)
         goal = positive_number("goal", self.goal, zero=True)
         most = min(max(5 * 10**6 // len(Z), 20), 5000)
         most = most if is_auto(self.epochs) else whole_number("epochs", self.epochs, 0)
@@ -224,7 +240,7 @@ class Adaline(ClassicalRegressor):
             history.append(error(W))
             if history[-1] < least:
                 best, least = W.copy(), history[-1]
-            elif automatic and history[-1] > history[-2]:
+            if automatic and (history[-1] > history[-2] or rate > ample):
                 rate /= 2
         if not history[-1] <= 4 * reference:
             W[:] = best
@@ -236,12 +252,12 @@ class Adaline(ClassicalRegressor):
         """A rate at which no step overshoots."""
         if self.rule == "nlms":
             return 1.0
-        size = np.linalg.eigvalsh(Z.T @ Z)[-1] if self.rule == "batch" else (Z * Z).sum(1).max()
+        size = np.linalg.eigvalsh(Z.T @ Z)[-1] if self.rule == "batch" else _powers(Z).max()
         return 1 / float(size) if size else 1.0
 
     def _advice(self, Z: Floats) -> str:
         safe = self._safe_rate(Z)
-        limit = 2 / np.mean((Z * Z).sum(axis=1)) if self.rule == "lms" else 2 * safe
+        limit = 2 / _powers(Z).mean() if self.rule == "lms" else 2 * safe
         return (
             f"Learning diverged at the rate {self.rate}, and those weights were not kept. Give a "
             f'rate below {limit:.2g}; {safe:.2g} or "auto" is always stable on these rows.'

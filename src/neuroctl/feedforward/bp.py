@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from neuroctl.feedforward.bp_base import BP
 from neuroctl.feedforward.calibration import Intervals, unseen_errors
 from neuroctl.feedforward.optimum import Settings, search
-from neuroctl.feedforward.rows import Rows, checked_weights
+from neuroctl.feedforward.rows import BLOCKS, Rows, checked_weights
 from neuroctl.runtime.arrays import Floats, as_columns, column_names, default_names, in_order
 from neuroctl.runtime.cluster import is_partitioned
 from neuroctl.runtime.errors import InputError, choose
@@ -36,8 +36,8 @@ class BPRegressor(RegressorMixin, BP):
         self.flat_ = np.ndim(np.asarray(y)) == 1
         chosen, rows = self._fit(Rows(inputs, Y, checked_weights(sample_weight, len(Y))), groups)
         self.intervals_: Intervals | None = None
-        if chosen.selection:
-            self.intervals_ = Intervals.of(chosen.selection.errors, chosen.selection.spread)
+        if found := chosen.selection:
+            self.intervals_ = Intervals.of(found.errors, found.spread, rows.split == BLOCKS)
             return self
         step = -(-len(rows) // _ERRORS_SAMPLED)
         fitted = self.outputs(rows.X[::step]) - rows.Y[::step]

@@ -1,6 +1,5 @@
 """What BPRegressor and BPClassifier share: options, fitting, and the range check."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from neuroctl.feedforward import explain
@@ -19,9 +19,10 @@ from neuroctl.feedforward.options import plain_rule, stopping_for
 from neuroctl.feedforward.plan import Plan, plan, train_committee
 from neuroctl.feedforward.rehearsal import rehearse, stand_ins
 from neuroctl.feedforward.rows import BLOCKS, GROUPS, Rows, checked_weights
+from neuroctl.feedforward.wild import ends, tame_rows, wild_rows
 from neuroctl.network import Network, Transfer
-from neuroctl.runtime.arrays import Floats, as_columns, column_names, in_order
-from neuroctl.runtime.errors import InputError, NeuroctlWarning, whole_number
+from neuroctl.runtime.arrays import Bools, Floats, Ints, as_columns, column_names, in_order
+from neuroctl.runtime.errors import InputError, warn, whole_number
 from neuroctl.runtime.estimator import Estimator, new_inputs, require_target
 from neuroctl.runtime.summary import Summary, show
 from neuroctl.runtime.threads import map_jobs
@@ -60,6 +61,7 @@ class BP(Estimator):
         decay: float | str = "auto",
         init: Any = "nguyen-widrow",
         scale: bool = True,
+        keep_wild: bool = False,
         random_state: int = 0,
     ) -> None:
         self.hidden = hidden
@@ -78,6 +80,7 @@ class BP(Estimator):
         self.decay = decay
         self.init = init
         self.scale = scale
+        self.keep_wild = keep_wild
         self.random_state = random_state
 
     def _learn_columns(self, X: Any, y: Any, groups: Any) -> tuple[Floats, Any]:
@@ -89,13 +92,15 @@ class BP(Estimator):
                 raise InputError(f"groups names {groups!r}, but X has no column names.")
             X, groups = X.drop(columns=groups, errors="ignore"), in_order(X, [groups], "X")[groups]
         self.encoding_, inputs = learn_columns(self, X, y)
-        return np.require(inputs, requirements="W"), groups
+        return inputs, groups
 
     def _fit(self, rows: Rows, groups: Any, graded: bool = False) -> tuple[Plan, Rows]:
         seed = whole_number("random_state", self.random_state, minimum=0)
         used = np.arange(len(rows)) if rows.weights is None else np.flatnonzero(rows.weights)
         rows = rows if groups is None else rows.grouped(groups)
         rows = rows if len(used) == len(rows) else rows[used]
+        if not (kept := self._tame(rows, used)).all():
+            rows, used = rows[kept], used[kept]
         chosen, rows = plan(self, self._usual_output, rows, graded, seed)
         members = train_committee(chosen, rows, seed)
         selection = chosen.selection
@@ -111,6 +116,12 @@ class BP(Estimator):
         self.adopt(members)
         return chosen, rows
 
+    def _tame(self, rows: Rows, numbers: Ints) -> Bools:
+        """Which rows to learn from. `numbers` are their places in the user's table."""
+        names, classes = [*self.encoding_.input_names, *self.target_names_], is_classifier(self)
+        found = {} if self.keep_wild else wild_rows(rows.X, rows.Y, names, classes)
+        return tame_rows(found, numbers, "set keep_wild=True")
+
     def _fit_partitioned(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         from neuroctl.feedforward.partitioned import fit_partitioned  # Needs Dask.
 
@@ -121,11 +132,9 @@ class BP(Estimator):
         self._committee = Committee(members, self.domain_.limits(_QUIET_MARGIN))
         self.members_ = members
         if any(member.stop_reason == DIVERGED for member in members):
-            warnings.warn(
+            warn(
                 f"Training with {self.trainer_!r} diverged, so the network is the best one "
-                "before that. Lower the learning rate, or scale the data.",
-                NeuroctlWarning,
-                stacklevel=4,
+                "before that. Lower the learning rate, or scale the data."
             )
 
     def _add_rows(self, X: Floats, Y: Floats, sample_weight: Any) -> None:
@@ -182,11 +191,18 @@ class BP(Estimator):
         ready = type(X) is np.ndarray and X.dtype is _FLOAT and X.ndim == 2 and len(X)
         if not (ready and X.shape[1] == committee.inputs and self.encoding_.plain):
             X = self.encode(X)
-        outputs, beyond = committee.mean(X)
-        if beyond:
-            as_columns(X, "X")  # Refuses NaN and infinity.
-            message = self._describe_outside(self.domain_.beyond(X, _QUIET_MARGIN))
-            warnings.warn(message, NeuroctlWarning, stacklevel=3)
+        outputs, count, first = committee.mean(X)
+        if count:
+            if not np.isfinite(extremes := ends(X)).all():
+                as_columns(X, "X")  # Refuses them, by their position.
+            beyond = self.domain_.beyond(extremes, _QUIET_MARGIN).any(axis=0)
+            columns = np.array(self._ranges())[beyond].tolist()
+            warn(
+                f"{count} of {len(X)} rows lie outside the training range of "
+                f"{', '.join(columns[:5])}{' and more' * (len(columns) > 5)}; the first is row "
+                f"{first} (counting from 0). Their predictions are extrapolated. "
+                "outside(X) flags each such row."
+            )
         return X, outputs
 
     def _ranges(self) -> list[str]:
@@ -201,16 +217,6 @@ class BP(Estimator):
             )
             for i in range(place.start, place.stop)
         ]
-
-    def _describe_outside(self, beyond: np.ndarray) -> str:
-        rows, ranges = np.flatnonzero(beyond.any(axis=1)), self._ranges()
-        columns = [ranges[i] for i in np.flatnonzero(beyond.any(axis=0))]
-        return (
-            f"{len(rows)} of {len(beyond)} rows lie outside the training range of "
-            f"{', '.join(columns[:5])}{' and more' * (len(columns) > 5)}; the first is row "
-            f"{rows[0]} (counting from 0). Their predictions are extrapolated. "
-            "outside(X) flags each such row."
-        )
 
     def outside(self, X: Any) -> np.ndarray:
         """Whether each row has an input outside its training range."""

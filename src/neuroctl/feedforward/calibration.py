@@ -32,9 +32,17 @@ class Intervals:
             raise InputError("Intervals need a typical error and quantiles for each output.")
 
     @classmethod
-    def of(cls, errors: Floats, spread: Floats | float = 0.0) -> "Intervals":
+    def of(cls, errors: Floats, spread: Floats | float = 0.0, drift: bool = False) -> "Intervals":
+        """With `drift` the rows are a log's, in order, and count as its worst fifth does.
+
+        The next stretch of a log is one more case, not many, and may well be as bad as that.
+        """
         typical = np.sqrt(np.mean(errors**2, axis=0)) + 1e-300
-        scores = np.sort(np.abs(errors) / np.hypot(typical, spread), axis=0)
+        scores = np.abs(errors) / np.hypot(typical, spread)
+        if drift:
+            fifths = [part.mean(axis=0) for part in np.array_split(scores, min(5, len(scores)))]
+            scores *= np.max(fifths, axis=0) / (scores.mean(axis=0) + 1e-300)
+        scores.sort(axis=0)
         ranks = np.linspace(0, len(scores) - 1, min(len(scores), _MOST_QUANTILES))
         return cls(typical, scores[ranks.round().astype(int)], len(scores))
 

@@ -16,7 +16,7 @@ from neuroctl.runtime.errors import is_auto
 from neuroctl.training import BFGS, BayesianRegularisation
 
 _EPOCHS, _BFGS_EPOCHS = 100, 300
-_NARROWEST = 8
+_NARROWEST, _MANY_OUTPUTS = 8, 6
 
 
 class Candidate(NamedTuple):
@@ -45,7 +45,7 @@ def _shapes(rows: int, inputs: int, outputs: int, classes: bool) -> list[_Shape]
     first = min(round(12 * growth ** (0.25 if growth > 1 else 0.15)), room)
     second = round(12 * growth ** (0.1 if growth > 1 else 0.2))
     last = max(round(8 * growth**0.1), min(outputs, 14))
-    deep = (first, second, last) if outputs < 6 else (first, last)
+    deep = (first, second, last) if outputs < _MANY_OUTPUTS else (first, last)
     linear = _Shape((), 0.0, warm_up=0, first_decay=1.0)
     few = _Shape((min(4, max(2, 2 * room)),), 3.0, by_input=True)
     if room < _NARROWEST:
@@ -81,11 +81,16 @@ def candidates(
         hidden = [shape.hidden for shape in shapes]
         hidden = [*hidden[:-3], hidden[-2][:1], hidden[-2][:2]]
         shapes = [_Shape(layers, 0.0) for layers in dict.fromkeys(hidden)]
+    elif outputs >= (_MANY_OUTPUTS if classes else 3):
+        if outputs >= _MANY_OUTPUTS and not shapes[-1].fixed:
+            shapes = [*shapes[:-3], shapes[-2]]  # LM is slow on these, and they seldom differ.
+        wide = (min(8 * outputs, 96),)  # Outputs that have little in common need units each.
+        shapes += [_Shape(wide, 0.2, fixed=True), _Shape(wide, 1.0, fixed=True, relu=True)]
     found = []
     for shape in shapes:
         sizes = (inputs, *shape.hidden, outputs)
         weights, recipe = count_weights(sizes, False), recipe_for(model, output, sizes, rows)
-        name = "-".join(map(str, shape.hidden)) or "linear"
+        name = name_of(shape.hidden)
         recipe = replace(recipe, reach=1.0 if len(shape.hidden) > 1 else shape.reach)
         if shape.relu and is_auto(model.transfer):
             recipe, name = replace(recipe, transfer=Transfer("relu")), f"{name} relu"
@@ -112,6 +117,10 @@ def candidates(
                 )
             found.append(Candidate(name, tuned, weights))
     return found
+
+
+def name_of(hidden: tuple[int, ...]) -> str:
+    return "-".join(map(str, hidden)) or "linear"
 
 
 def _tuned(model: Any, recipe: Recipe, epochs: int, **changes: Any) -> Recipe:

@@ -14,7 +14,7 @@ from neuroctl.runtime.arrays import Floats, as_columns, column_names, default_na
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.estimator import training_inputs
 
-_MOST_LEVELS = 200
+MOST_LEVELS = 200
 
 
 def level_name(value: object) -> str:
@@ -150,10 +150,10 @@ def _levels(column: pd.Series, ordered: bool) -> tuple[str, ...]:
     if ordered:
         return tuple(map(level_name, column.cat.categories))
     levels = sorted(set(map(level_name, column.dropna().unique())))
-    if len(levels) > _MOST_LEVELS:
+    if len(levels) > MOST_LEVELS:
         raise InputError(
             f"The column {column.name!r} has {len(levels)} different texts, and a category may "
-            f"have {_MOST_LEVELS}. Leave the column out, or merge its rare values."
+            f"have {MOST_LEVELS}. Leave the column out, or merge its rare values."
         )
     return tuple(levels)
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from neuroctl.feedforward.wild import ends, tame_rows, wild_rows
 from neuroctl.network import Scaling
-from neuroctl.runtime.arrays import Floats, Ints, as_columns, column_names, default_names
-from neuroctl.runtime.errors import InputError, warn
+from neuroctl.runtime.arrays import Bools, Floats, Ints, as_columns, column_names, default_names
+from neuroctl.runtime.errors import InputError, is_auto, warn
 from neuroctl.runtime.estimator import (
     Estimator,
     class_labels,
@@ -67,7 +68,7 @@ class Classical(Estimator):
         return training_inputs(self, X, y, least_rows)
 
     def _note_range(self, X: Floats) -> None:
-        self.range_ = np.array([X.min(axis=0), X.max(axis=0)])
+        self.range_ = ends(X)
 
     def _class_numbers(self, y: Any) -> Ints:
         self.classes_, index = number_classes(class_labels(y))
@@ -97,6 +98,14 @@ class ClassicalRegressor(RegressorMixin, Classical):
         self.target_names_ = column_names(y) or default_names("y", Y.shape[1])
         self.flat_ = np.asarray(y).ndim == 1
         return rows, Y
+
+    def _tame(self, X: Floats, Y: Floats, option: str) -> Bools | slice:
+        """The rows without a wild value; or all, if the user has set this option."""
+        if getattr(self, option) is not None and not is_auto(getattr(self, option)):
+            return slice(None)
+        names = [*getattr(self, "feature_names_in_", default_names("x", X.shape[1]))]
+        found = wild_rows(X, Y, [*names, *self.target_names_])
+        return tame_rows(found, np.arange(len(X)), f"set {option}") if found else slice(None)
 
     def _more(self, X: Any, y: Any) -> tuple[Floats, Floats]:
         """Further rows for a fitted model."""

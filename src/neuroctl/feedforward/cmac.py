@@ -1,34 +1,48 @@
 """The CMAC as an estimator."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from neuroctl.feedforward.classical import ClassicalRegressor
 from neuroctl.network import Scaling
-from neuroctl.network.tiles import Grids, TileNetwork, active_cells, move_cells, sum_cells
+from neuroctl.network.tiles import TileNetwork, move_cells, sum_cells
 from neuroctl.runtime.arrays import Floats, Ints, as_columns
 from neuroctl.runtime.errors import InputError, is_auto, positive_number, whole_number
-from neuroctl.runtime.jit import kernel
+from neuroctl.runtime.jit import leaf
 from neuroctl.runtime.summary import Summary
 
 _TILES = 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 63
 _USUAL_TILES = 8
 _TRIAL_ROWS = 10_000
+_KEPT_CELLS = 2**21
 
 
-@kernel
-def _learn(grids: Grids, weights: Floats, X: Floats, Y: Floats, order: Ints, rate: float) -> float:
-    """One pass; returns the mean squared error that each row had before its own correction."""
-    place, cells = np.empty(X.shape[1]), np.empty(len(grids.seen), np.int64)
+@leaf
+def _learn(weights: Floats, cells: Ints, Y: Floats, rate: float) -> float:
+    """Learn each row; return the sum of the squared errors from before their own corrections."""
     total = 0.0
-    for row in order:
-        active_cells(grids, X[row], place, cells)
+    for row in range(len(Y)):
         for output in range(Y.shape[1]):
-            error = Y[row, output] - sum_cells(weights, cells, output)
-            move_cells(weights, cells, output, rate * error)
+            error = Y[row, output] - sum_cells(weights, cells[row], output)
+            move_cells(weights, cells[row], output, rate * error)
             total += error * error
-    return total / Y.size
+    return total
+
+
+def _passes(
+    net: TileNetwork, X: Floats, Y: Floats, rates: Floats, order: Callable[[int], Ints]
+) -> Floats:
+    """One pass at each rate; returns their mean squared errors."""
+    # Finding the cells is most of the work, so they are kept if that takes little memory.
+    known = net.cells(X) if len(X) * len(net.seen) <= _KEPT_CELLS else None
+    targets, errors = Y - net.bias, np.zeros(len(rates))
+    for epoch, rate in enumerate(rates):
+        for rows in np.array_split(order(len(X)), len(X) // 1024 + 1):
+            cells = net.cells(X[rows]) if known is None else known[rows]
+            errors[epoch] += _learn(net.weights, cells, targets[rows], rate)
+    return errors / Y.size
 
 
 class CMAC(ClassicalRegressor):
@@ -65,6 +79,8 @@ class CMAC(ClassicalRegressor):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, Y = self._table(X, y)
+        kept = self._tame(X, Y, "ranges")
+        X, Y = X[kept], Y[kept]
         self._set_range(X)
         network = self._blank(*self._choose(X, Y), Y)
         self.network_, self.history_ = network, self._train(network, X, Y)
@@ -72,7 +88,7 @@ class CMAC(ClassicalRegressor):
 
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Learn these rows once, in order."""
-        rate = self._rates(np.array([0.3]))[0]
+        rates = self._rates(np.array([0.3]))
         if hasattr(self, "network_"):
             X, Y = self._more(X, y)
         else:
@@ -81,13 +97,14 @@ class CMAC(ClassicalRegressor):
                 raise InputError(
                     "One row does not show the inputs' range. Give ranges=(low, high)."
                 )
+            kept = self._tame(X, Y, "ranges")
+            X, Y = X[kept], Y[kept]
             self._set_range(X)
             self.network_ = self._blank(*self._choose(X, Y), Y)
         net = self.network_
         if (net.low.size, net.bias.size) != (X.shape[1], Y.shape[1]):
             raise InputError("The network does not match the model's columns. Fit it again.")
-        error = _learn(net.grids, net.weights, X, Y - net.bias, np.arange(len(X)), rate)
-        self.history_ = np.array([error])
+        self.history_ = _passes(net, X, Y, rates, np.arange)
         return self
 
     def _set_range(self, X: Floats) -> None:
@@ -114,11 +131,8 @@ class CMAC(ClassicalRegressor):
         return TileNetwork.blank(low, high, tiles, self.tilings, Y.mean(axis=0), span)
 
     def _train(self, net: TileNetwork, X: Floats, Y: Floats) -> Floats:
-        rng, targets = np.random.default_rng(self.random_state), Y - net.bias
         rates = self._rates(np.geomspace(1, 0.05, whole_number("epochs", self.epochs)))
-        return np.array(
-            [_learn(net.grids, net.weights, X, targets, rng.permutation(len(X)), r) for r in rates]
-        )
+        return _passes(net, X, Y, rates, np.random.default_rng(self.random_state).permutation)
 
     def _choose(self, X: Floats, Y: Floats) -> tuple[Any, Any]:
         """The tiles and span that do best on held-out rows."""

@@ -16,18 +16,21 @@ _PART = 8192  # Rows that stay in the cache while every member reads them.
 
 
 @kernel
-def _mean(starts: Ints, blocks: Ints, numbers: Floats, X: Floats, out: Floats) -> int:
-    """Add the members' outputs to `out`, and count the cells of X that are not within limits.
+def _mean(starts: Ints, blocks: Ints, numbers: Floats, X: Floats, out: Floats) -> tuple[int, int]:
+    """Add the members' outputs to `out`. Count the rows not within limits, and give the first.
 
     `numbers` holds the lower and upper limits, then for each member its input offsets and scales,
     its output offsets and scales times its share, its slopes and its weights. A row of `starts`
     is a member's place in `blocks` and in `numbers`. Every further argument would add a tenth to
     the time of a one-row prediction.
     """
-    inputs, outputs, beyond = X.shape[1], out.shape[1], 0
-    for n in range(len(X)):
+    inputs, outputs, beyond, earliest = X.shape[1], out.shape[1], 0, 0
+    for n in range(len(X) - 1, -1, -1):
+        inside = True
         for i in range(inputs):
-            beyond += not ((X[n, i] >= numbers[i]) & (X[n, i] <= numbers[inputs + i]))
+            inside &= (X[n, i] >= numbers[i]) & (X[n, i] <= numbers[inputs + i])
+        if not inside:
+            beyond, earliest = beyond + 1, n
     scaled = np.empty(out.shape)
     for m in range(len(starts) - 1):
         own, first = blocks[starts[m, 0] : starts[m + 1, 0]], numbers[starts[m, 1] :]
@@ -38,7 +41,7 @@ def _mean(starts: Ints, blocks: Ints, numbers: Floats, X: Floats, out: Floats) -
         for j in range(outputs):
             for n in range(len(X)):
                 out[n, j] += scaled[n, j] * last[outputs + j] + last[j]
-    return beyond
+    return beyond, earliest
 
 
 class Committee:
@@ -59,22 +62,25 @@ class Committee:
         places = np.cumsum([0, *map(len, blocks)]), np.cumsum([*map(len, numbers)])
         self._packed = np.column_stack(places), np.concatenate(blocks), np.concatenate(numbers)
 
-    def mean(self, X: Floats) -> tuple[Floats, int]:
-        """The outputs for X (rows, inputs), and how many of its cells are NaN or beyond limits."""
+    def mean(self, X: Floats) -> tuple[Floats, int, int]:
+        """The outputs for X, the number of its rows with NaN or beyond limits, and their first."""
         out = np.zeros((len(X), self.outputs))
         if len(X) <= batch.BATCH and X.flags.carray:
-            return out, _mean(*self._packed, X, out)
+            return out, *_mean(*self._packed, X, out)
 
-        def fill(start: int) -> int:
+        def fill(start: int) -> tuple[int, int]:
             rows = slice(start, start + _PART)
-            return _mean(*self._packed, np.require(X[rows], requirements=("C", "W")), out[rows])
+            part = np.require(X[rows], requirements=("C", "W"))
+            count, first = _mean(*self._packed, part, out[rows])
+            return count, start + first if count else len(X)
 
         with single_blas():
-            return out, sum(map_blocks(fill, range(0, len(X), _PART)))
+            counts, firsts = zip(*map_blocks(fill, range(0, len(X) or 1, _PART)), strict=True)
+        return out, sum(counts), min(firsts)
 
     def spread(self, X: Floats, mean: Floats) -> Floats:
         """The standard deviation of the members about their `mean`."""
         variance = np.zeros_like(mean)
-        for member in self.members:
+        for member in self.members if len(self.members) > 1 else ():
             variance += member.share * (member.network.evaluate(X) - mean) ** 2
         return np.sqrt(variance)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from neuroctl.feedforward.rows import Rows
+from neuroctl.feedforward.wild import ends
 from neuroctl.runtime.arrays import Bools, Floats
 from neuroctl.runtime.errors import InputError, whole_number
 
@@ -39,7 +40,8 @@ class Domain:
     ) -> "Domain":
         """The domain of `rows`, with a sample that can pin a network of so many weights."""
         most = max(_FEWEST_ROWS, min(3 * weights, _MOST_CELLS // rows.X.shape[1]))
-        return cls._rounded(*_ends(rows.X), _mixed(_draw(rows, most, rng), places, rng), len(rows))
+        low, high = ends(rows.X)
+        return cls._rounded(low, high, _mixed(_draw(rows, most, rng), places, rng), len(rows))
 
     def joined(
         self, new: Rows, places: list[slice], weights: int, rng: np.random.Generator
@@ -50,8 +52,13 @@ class Domain:
         size = max(size, min(total, 3 * weights, _MOST_CELLS // self.low.size))
         added = int(rng.hypergeometric(len(new), self.rows, size))
         sample = np.vstack([self.sample[: size - added], other.sample[:added]])
-        ends = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return self._rounded(*ends, rng.permutation(sample), total)
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return self._rounded(low, high, rng.permutation(sample), total)
+
+    def widened(self, low: Floats, high: Floats, rows: int) -> "Domain":
+        """The domain of a whole table with this range, of which ours was a sample."""
+        low, high = np.minimum(self.low, low), np.maximum(self.high, high)
+        return self._rounded(low, high, self.sample, rows)
 
     @classmethod
     def _rounded(cls, low: Floats, high: Floats, sample: Floats, rows: int) -> "Domain":
@@ -71,11 +78,6 @@ class Domain:
         """Which cells lie outside the limits."""
         low, high = self.limits(margin)
         return np.asarray((low > X) | (high < X))
-
-
-def _ends(X: Floats) -> tuple[Floats, Floats]:
-    # By column: NumPy reduces a narrow table along its rows several times more slowly.
-    return np.array([c.min() for c in X.T]), np.array([c.max() for c in X.T])
 
 
 def _mixed(sample: Floats, places: list[slice], rng: np.random.Generator) -> Floats:

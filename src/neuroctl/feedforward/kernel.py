@@ -67,8 +67,10 @@ class GRNN(ClassicalRegressor, _Averaging):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        rows, Y = self._table(X, y)
-        return self._store(rows, Y, Scaling.standard(Y).apply(Y))
+        X, Y = self._table(X, y)
+        kept = self._tame(X, Y, "width")
+        X, Y = X[kept], Y[kept]
+        return self._store(X, Y, Scaling.standard(Y).apply(Y))
 
 
 class PNN(ClassifierMixin, _Averaging):

@@ -160,7 +160,7 @@ def fit_member(recipe: Recipe, rows: Rows, seed: tuple[int, ...]) -> Member:
     validation = TableObjective(network, held.X, held.Y, held.weights) if held else None
     decay: float | Floats = recipe.decay
     if recipe.head_start and len(rows) > 1.5 * _HEAD_START_ROWS:
-        sample = rows[np.sort(rng.choice(len(rows), _HEAD_START_ROWS, replace=False))]
+        sample = rows[rows.thinned(_HEAD_START_ROWS, rng)]
         objective = TableObjective(network, sample.X, sample.Y, sample.weights, decay)
         first = train_member(recipe, network, objective, validation, rng)
         epochs = recipe.stopping.epochs * _HEAD_START_ROWS // (2 * len(rows))

@@ -15,14 +15,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from neuroctl.feedforward.categories import Encoding, is_categorical
+from neuroctl.feedforward.categories import MOST_LEVELS, Encoding
 from neuroctl.feedforward.member import Member
 from neuroctl.feedforward.objective import TableObjective
 from neuroctl.feedforward.options import plain_rule, stopping_for
+from neuroctl.feedforward.wild import describe_wild, ends, wild_rows
 from neuroctl.network import Network
 from neuroctl.runtime.arrays import Floats, as_columns
 from neuroctl.runtime.cluster import is_partitioned
-from neuroctl.runtime.errors import InputError, is_auto
+from neuroctl.runtime.errors import InputError, is_auto, warn
 from neuroctl.runtime.threads import run_alone
 from neuroctl.training import LevenbergMarquardt, as_rule, train
 
@@ -35,7 +36,7 @@ _ROWS_FOR_ALL_MEMBERS = 2_000_000
 _FAN_IN = 8
 _IN_MEMORY_RULES = ("online", "adam", "immune")
 
-Counted = tuple[list[tuple[Any, Any]], int]
+Parts = list[tuple[Any, Any]]
 
 
 def _delayed(data: Any) -> list[Any]:
@@ -46,7 +47,7 @@ def _delayed(data: Any) -> list[Any]:
     return list(np.ravel((data.rechunk({1: -1}) if data.ndim == 2 else data).to_delayed()))
 
 
-def _partitions(X: Any, y: Any) -> list[tuple[Any, Any]]:
+def partitions(X: Any, y: Any) -> Parts:
     """Matching partitions of X and y, not yet computed."""
     if hasattr(X, "chunks") and hasattr(y, "chunks") and X.shape[0] == y.shape[0]:
         y = y.rechunk({0: X.chunks[0]})
@@ -70,10 +71,11 @@ def _count(X: Any, y: Any) -> int:
 def _draw(X: Any, y: Any, share: float, classes: bool, seed: tuple[int, int]) -> tuple[Any, Any]:
     """A share of the rows, in their order, and at least one row of every category and class."""
     chosen = np.random.default_rng(seed).random(len(X)) < share
-    if isinstance(X, pd.DataFrame):
-        for _, column in X.items():
-            if is_categorical(column):
-                chosen |= ~column.duplicated().to_numpy()
+    columns = [column for _, column in X.items()] if isinstance(X, pd.DataFrame) else []
+    for column in columns:
+        # A column with more texts than a category may have is a label, which could fill memory.
+        if column.dtype.kind == "O" and (new := ~column.duplicated()).sum() <= MOST_LEVELS:
+            chosen |= new.to_numpy()
     if classes:
         chosen |= ~pd.DataFrame(y).duplicated().to_numpy()
     return X[chosen], y[chosen]
@@ -84,39 +86,55 @@ def _stack(parts: tuple[Any, ...]) -> Any:
 
 
 @dataclass(frozen=True)
-class Partitions:
-    """Partitions, and how their columns become the network's inputs."""
+class _Reader:
+    """How a partition's columns become the network's inputs and targets."""
 
-    parts: list[tuple[Any, Any]]
-    rows: int
     encoding: Encoding
+    targets: tuple[str, ...]
     classes: np.ndarray | None
+    keep_wild: bool
 
-    @classmethod
-    def of(cls, counted: Counted, model: "BP") -> "Partitions":
-        return cls(*counted, model.encoding_, getattr(model, "classes_", None))
+    def rows(self, X: Any, y: Any) -> tuple[Floats, Floats]:
+        plain = self.encoding.plain
+        y = y if self.classes is None else np.reshape(np.asarray(y), (-1, 1)) == self.classes
+        inputs = as_columns(X, "A partition of X") if plain else self.encoding.apply(X)
+        return inputs, as_columns(y, "A partition of y")
 
-    def reduce(self, function: Callable[[tuple[Floats, Floats]], Floats], join: Any) -> Floats:
-        """Apply `function` to each partition's rows, and join the results in a fixed order."""
-        job = dask.delayed(
-            partial(_on_partition, function, self.encoding, self.classes), traverse=False
-        )
-        results = [job(X, y) for X, y in self.parts]
+    def survey(self, X: Any, y: Any) -> tuple[int, dict[int, str], Floats] | None:
+        """The number of tame rows, the wild ones, and the ends of the inputs; None if empty."""
+        if not _count(X, y):
+            return None
+        X, Y = self.rows(X, y)
+        names, classes = [*self.encoding.input_names, *self.targets], self.classes is not None
+        wild = {} if self.keep_wild else wild_rows(X, Y, names, classes)
+        return len(X) - len(wild), wild, ends(np.delete(X, list(wild), axis=0))
+
+    def apply(self, function: Callable[[Any], Floats], X: Any, y: Any, wild: list[int]) -> Floats:
+        rows = [np.delete(part, wild, axis=0) if wild else part for part in self.rows(X, y)]
+        return run_alone(function, rows)
+
+
+class Partitions:
+    """A model's table in partitions. Making it reads them once, for their size and range."""
+
+    def __init__(self, parts: Parts, model: "BP") -> None:
+        classes = getattr(model, "classes_", None)
+        self._reader = _Reader(model.encoding_, model.target_names_, classes, model.keep_wild)
+        surveys = dask.compute(*(dask.delayed(self._reader.survey)(*part) for part in parts))
+        self._parts = [(*part, list(s[1])) for part, s in zip(parts, surveys, strict=True) if s]
+        counts, wild, ranges = zip(*filter(None, surveys), strict=True)
+        self.rows, (self.low, self.high) = sum(counts), ends(np.vstack(ranges))
+        if found := [what for part in wild for what in part.values()]:
+            warn(describe_wild(found, "set keep_wild=True"))
+
+    def total(self, function: Callable[[Any], Floats]) -> Floats:
+        """The sum of `function` of each partition's inputs and targets, in a fixed order."""
+        job = dask.delayed(partial(self._reader.apply, function), traverse=False)
+        results = [job(*part) for part in self._parts]
         while len(results) > 1:
             groups = (results[i : i + _FAN_IN] for i in range(0, len(results), _FAN_IN))
-            results = [dask.delayed(join)(group, axis=0) for group in groups]
+            results = [dask.delayed(np.sum)(group, axis=0) for group in groups]
         return np.asarray(results[0].compute())
-
-
-def _on_partition(function: Any, encoding: Encoding, classes: Any, X: Any, y: Any) -> Any:
-    inputs = as_columns(X, "A partition of X") if encoding.plain else encoding.apply(X)
-    y = y if classes is None else np.reshape(np.asarray(y), (-1, 1)) == classes
-    rows = np.require(inputs, requirements="W"), as_columns(y, "A partition of y")
-    return run_alone(function, rows)
-
-
-def _extremes(rows: tuple[Floats, Floats]) -> Floats:
-    return np.array([[-column.min(), column.max()] for column in rows[0].T]).T
 
 
 def _sums(network: Network, depth: int, rows: tuple[Floats, Floats]) -> Floats:
@@ -132,7 +150,7 @@ class PartitionedObjective(TableObjective):
         self.table, self.count = table, float(table.rows * (outputs if self.squared else 1))
 
     def sums(self, weights: Floats, depth: int) -> Floats:
-        return self.table.reduce(partial(_sums, self.network.with_weights(weights), depth), np.sum)
+        return self.table.total(partial(_sums, self.network.with_weights(weights), depth))
 
 
 def _refined(model: "BP", member: Member, table: Partitions) -> Member:
@@ -153,18 +171,8 @@ def _refined(model: "BP", member: Member, table: Partitions) -> Member:
     )
 
 
-def count_rows(X: Any, y: Any) -> Counted:
-    """The partitions that have rows, and the number of rows. This reads the whole table."""
-    parts = _partitions(X, y)
-    counts = dask.compute(*(dask.delayed(_count)(*part) for part in parts))
-    if not sum(counts):
-        raise InputError("X has no rows. Give some to fit.")
-    return [part for part, count in zip(parts, counts, strict=True) if count], sum(counts)
-
-
-def sample_of(counted: Counted, seed: int, classes: bool = False) -> tuple[Any, Any]:
-    """About `SAMPLE_ROWS` rows of X and y, brought into memory."""
-    parts, rows = counted
+def sample_of(parts: Parts, rows: int, seed: int, classes: bool = False) -> tuple[Any, Any]:
+    """About `SAMPLE_ROWS` of these `rows` rows of X and y, brought into memory."""
     draws = [
         dask.delayed(_draw)(*part, SAMPLE_ROWS / rows, classes, (seed, number))
         for number, part in enumerate(parts)
@@ -173,18 +181,16 @@ def sample_of(counted: Counted, seed: int, classes: bool = False) -> tuple[Any, 
     return _stack(inputs), _stack(targets)
 
 
-def train_on_all(model: "BP", counted: Counted) -> None:
+def train_on_all(model: "BP", parts: Parts) -> None:
     """Carry a model that was fitted to a sample on to all the rows."""
-    members, table = model.members_, Partitions.of(counted, model)
-    if (rows := table.rows) == model.domain_.rows:
-        return
+    members = model.members_
     del model.members_  # A failure from here on must not leave a model of the sample alone.
-    low, high = table.reduce(_extremes, np.max)
+    table = Partitions(parts, model)
     if is_auto(model.members):  # With so many rows, averaging gains little.
-        members = members[: max(1, _ROWS_FOR_ALL_MEMBERS // rows)]
+        members = members[: max(1, _ROWS_FOR_ALL_MEMBERS // table.rows)]
     total = sum(member.share for member in members)
     members = [_refined(model, replace(m, share=m.share / total), table) for m in members]
-    model.domain_, model.held_out_ = replace(model.domain_, low=-low, high=high, rows=rows), None
+    model.domain_, model.held_out_ = model.domain_.widened(table.low, table.high, table.rows), None
     model.adopt(members)
 
 
@@ -197,8 +203,13 @@ def fit_partitioned(model: "BP", X: Any, y: Any, *row_options: Any) -> None:
             f"The trainer {name!r} needs the rows in memory. "
             'For a Dask collection use "lm", "bayes", "bfgs" or "scg".'
         )
-    counted = count_rows(X, y)
-    sample = sample_of(counted, model.random_state, is_classifier(model))
-    train_on_all(model.fit(*sample), counted)
-    if not is_classifier(model) and model.domain_.rows > len(sample[0]):
-        model.calibrate(*sample)  # Among so many rows, a network cannot have memorised these.
+    parts = partitions(X, y)
+    rows = sum(dask.compute(*(dask.delayed(_count)(*part) for part in parts)))
+    if not rows:
+        raise InputError("X has no rows. Give some to fit.")
+    sample = sample_of(parts, rows, model.random_state, is_classifier(model))
+    model.fit(*sample)
+    if len(sample[0]) < rows:
+        train_on_all(model, parts)
+        if not is_classifier(model):  # Among so many rows, a network cannot have memorised these.
+            model.calibrate(*sample)

@@ -152,7 +152,8 @@ class Perceptron(ClassifierMixin, Classical):
         self.order_ = order if self.trace else np.empty(0, np.int64)
         layer = W[:, :-1], W[:, -1], "linear" if competing > 1 else "step"
         self.network_ = Network.from_layers([layer], input_scaling=scaling)
-        self.mistakes_ = int((self._numbers(X) != targets.T).any(axis=1).sum())
+        given = self._numbers(self.network_.evaluate(X))
+        self.mistakes_ = int((given != targets.T).any(axis=1).sum())
         self.stop_reason_ = NOT_CONVERGED if self.mistakes_ else CONVERGED
         if self.mistakes_:
             warn(self._verdict())
@@ -204,13 +205,13 @@ class Perceptron(ClassifierMixin, Classical):
         self.target_names_ = column_names(y) or default_names("y", columns)
         return np.asarray(labels == self.classes_[1], np.int64).T
 
-    def _numbers(self, rows: Floats) -> Ints:
-        outputs = self.network_(rows)
+    def _numbers(self, outputs: Floats) -> Ints:
         several = len(self.classes_) > 2
         return np.asarray(outputs.argmax(axis=1, keepdims=True) if several else outputs, np.int64)
 
     def predict(self, X: Any) -> np.ndarray:
-        numbers = self._numbers(new_inputs(self, X))
+        rows = new_inputs(self, X)
+        numbers = self._numbers(self.network_(rows))
         return np.asarray(self.classes_[numbers[:, 0] if self.flat_ else numbers])
 
     @property

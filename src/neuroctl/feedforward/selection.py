@@ -11,8 +11,8 @@ from neuroctl.feedforward.calibration import best_sharpness
 from neuroctl.feedforward.candidates import Candidate
 from neuroctl.feedforward.member import Recipe, fit_member
 from neuroctl.feedforward.rows import RANDOM, Rows
-from neuroctl.network import Scaling
-from neuroctl.runtime.arrays import Floats, Ints
+from neuroctl.network import Scaling, Transfer
+from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.summary import Table
 from neuroctl.runtime.threads import map_jobs
 
@@ -38,6 +38,7 @@ class Selection:
     Attributes:
         errors, spread: what the committee's errors and spread should be on the held-out rows.
         sharpness: for softmax outputs, the factor on the logits that calibrates them.
+        straight: the outputs that the `linear` recipe predicts better than the blend.
     """
 
     members: list[tuple[Recipe, float]]
@@ -46,6 +47,8 @@ class Selection:
     errors: Floats
     spread: Floats
     sharpness: float
+    straight: Bools
+    linear: Recipe
 
 
 def enough_folds(rows: Rows, rng: np.random.Generator) -> list[Ints]:
@@ -61,13 +64,19 @@ def _hurried(recipe: Recipe) -> Recipe:
 
 
 def _predict_fold(rows: Rows, job: tuple[Recipe, Ints, tuple[int, ...]]) -> Floats:
+    """The outputs for the held-out rows, and for as many of those that were learned."""
     recipe, held, seed = job
     member = fit_member(recipe, rows[np.delete(np.arange(len(rows)), held)], seed)
-    return member.network.evaluate(rows.X[held])
+    return np.array([member.network.evaluate(rows.X[i]) for i in (held, _seen(held, len(rows)))])
+
+
+def _seen(held: Ints, rows: int) -> Ints:
+    """As many rows as are `held`, spread over the others."""
+    return np.delete(np.arange(rows), held)[np.arange(len(held)) * (rows - len(held)) // len(held)]
 
 
 def _cross_validate(recipes: Sequence[Recipe], rows: Rows, folds: list[Ints], seed: int) -> Floats:
-    """Predictions (recipes, starts, held-out rows, outputs), from fold after fold."""
+    """Predictions (held out or seen, recipes, starts, rows, outputs), from fold after fold."""
     jobs = [
         (number, start, fold)
         for number, start, fold in product(*map(range, (len(recipes), _STARTS, len(folds))))
@@ -78,12 +87,12 @@ def _cross_validate(recipes: Sequence[Recipe], rows: Rows, folds: list[Ints], se
     return np.array(
         [
             [
-                np.vstack([done.get((n, s, f), done[n, 0, f]) for f in range(len(folds))])
+                np.hstack([done.get((n, s, f), done[n, 0, f]) for f in range(len(folds))])
                 for s in range(_STARTS)
             ]
             for n in range(len(recipes))
         ]
-    )
+    ).transpose(2, 0, 1, 3, 4)
 
 
 def _greedy(errors: Floats, chances: Floats, size: int) -> Floats:
@@ -130,11 +139,11 @@ def select(candidates: Sequence[Candidate], rows: Rows, size: int, seed: int) ->
     """Cross-validate the candidates and blend them. The first stays unless it is clearly beaten."""
     rng, independent = np.random.default_rng((seed, 1)), rows.split == RANDOM
     used = rows.thinned(_MOST_ROWS if independent else _MOST_ROWS_IN_ALL_FOLDS, rng)
-    rows = rows[used]
+    rows, all_rows = rows[used], len(rows)
     folds = enough_folds(rows, rng)
     recipes = [candidate.recipe for candidate in candidates]
     tried = [_hurried(recipe) for recipe in recipes] if len(rows) > _HURRY_ABOVE else recipes
-    predictions = _cross_validate(tried, rows, folds, seed)
+    predictions, recalled = _cross_validate(tried, rows, folds, seed)
     held = np.concatenate(folds)
     Y, softmax = rows.Y[held], recipes[0].output.name == "softmax"
     weights = np.ones(len(held)) if rows.weights is None else rows.weights[held]
@@ -144,6 +153,10 @@ def select(candidates: Sequence[Candidate], rows: Rows, size: int, seed: int) ->
     gains = errors[0].mean(axis=0) ** 2 - np.tensordot(shares, errors.mean(axis=1), 1) ** 2
     if not _clearly_better(gains.sum(axis=1), None if independent else folds):
         shares = np.eye(len(recipes))[0]
+    # One of several outputs may be linear, though the others are not.
+    straight = (gains.sum(axis=0) < 0) & (shares[0] < 1) & (recipes[0].output == Transfer("linear"))
+    predictions[..., straight] = predictions[0][..., straight]
+    recalled[..., straight] = recalled[0][..., straight]
 
     members = []
     for recipe, share in reversed(list(zip(recipes, shares, strict=True))):
@@ -154,7 +167,13 @@ def select(candidates: Sequence[Candidate], rows: Rows, size: int, seed: int) ->
     # The committee has more members than this blend, and so less of their scatter in its error.
     scatter = predictions.var(axis=1, ddof=1).mean(axis=1)
     surplus = (shares**2 / _STARTS - shares / size) @ scatter
-    shrink = np.sqrt(np.clip(1 - surplus / (np.mean((outputs - Y) ** 2, axis=0) + 1e-300), 0.5, 2))
+    error = np.mean((outputs - Y) ** 2, axis=0) + 1e-300
+    if independent:
+        # It also has more rows. Half the gap to the training error falls in proportion to them.
+        seen = rows.Y[np.concatenate([_seen(fold, len(rows)) for fold in folds])]
+        gap = error - np.mean((np.tensordot(shares, recalled.mean(axis=1), 1) - seen) ** 2, axis=0)
+        surplus += gap.clip(0) / 2 * (1 - (len(rows) - len(folds[0])) / all_rows)
+    shrink = np.sqrt(np.clip(1 - surplus / error, 0.5, 2))
     sharpness = 1.0
     if softmax:
         each = predictions.reshape(-1, *Y.shape)
@@ -174,4 +193,5 @@ def select(candidates: Sequence[Candidate], rows: Rows, size: int, seed: int) ->
         ],
     )
     held_out = HeldOut(used[held], outputs, predictions[0, 0])
-    return Selection(members, table, held_out, shrink * (outputs - Y), spread, sharpness)
+    errors = shrink * (outputs - Y)
+    return Selection(members, table, held_out, errors, spread, sharpness, straight, recipes[0])

@@ -10,10 +10,10 @@ from neuroctl.network import Network
 from neuroctl.runtime.arrays import Floats, as_columns
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.memory import require_memory
-from neuroctl.runtime.summary import Summarised, Summary, Table
+from neuroctl.runtime.summary import Summary, Table
 
 
-class ThresholdNetwork(Network, Summarised):
+class ThresholdNetwork(Network):
     """A `Network` whose units give 1 when their weighted sum reaches their threshold, else 0.
 
     It has one output, so rows of inputs give a 1-D result.

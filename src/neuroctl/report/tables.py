@@ -16,13 +16,15 @@ from neuroctl.runtime.errors import InputError
 _MOST_POINTS, _MOST_BARS, _MOST_UNITS, _MOST_CURVES = 5000, 20, 30, 6
 
 
-def _grid(count: int, height: float) -> tuple[Figure, list[Axes]]:
-    """`count` panels, at most three abreast."""
+def _grid(count: int, height: float, sets: int = 1) -> tuple[Figure, list[Axes]]:
+    """`sets` times `count` panels, at most three abreast. Each set starts a row."""
     columns = 2 if count == 4 else min(count, 3)
-    figure, axes = panels(-(-count // columns), columns, height)
-    for spare in axes[count:]:
+    rows = -(-count // columns)
+    figure, axes = panels(rows * sets, columns, height)
+    used = [panel for i, panel in enumerate(axes) if i % (rows * columns) < count]
+    for spare in set(axes) - set(used):
         spare.remove()
-    return figure, axes[:count]
+    return figure, used
 
 
 def plot_training(model: Any) -> Figure:
@@ -97,7 +99,7 @@ def plot_responses(model: Any, X: Any = None, columns: Sequence[str] = ()) -> Fi
     classes = hasattr(model, "classes_")
     outputs = (model.grades_ or model.output_names_) if classes else model.output_names_
     sets = [outputs] if classes else [[name] for name in outputs[:3]]
-    figure, axes = _grid(len(curves) * len(sets), 2.3)
+    figure, axes = _grid(len(curves), 2.3, len(sets))
     for number, names in enumerate(sets):
         row = axes[number * len(curves) : (number + 1) * len(curves)]
         for panel, curve in zip(row, curves, strict=True):

@@ -12,12 +12,12 @@ from sklearn.base import clone
 
 from neuroctl.feedforward import BPClassifier, BPRegressor
 from neuroctl.feedforward.calibration import Intervals
-from neuroctl.feedforward.categories import level_name
-from neuroctl.feedforward.inputs import InputSelector
+from neuroctl.feedforward.categories import Encoding, level_name
 from neuroctl.feedforward.options import FEWEST_TO_CROSS_VALIDATE
 from neuroctl.feedforward.plan import settle_split
-from neuroctl.feedforward.rows import RANDOM, Rows
+from neuroctl.feedforward.rows import BLOCKS, RANDOM, Rows
 from neuroctl.feedforward.selection import HeldOut, enough_folds
+from neuroctl.feedforward.wild import describe_wild, wild_rows
 from neuroctl.io.columns import find_columns
 from neuroctl.io.writing import csv_text
 from neuroctl.report import tables
@@ -54,6 +54,7 @@ def fit_job(
     order: Mapping[str, Sequence[str]] | None = None,
     group: str | None = None,
     select: bool = False,
+    keep_wild: bool = False,
     after_fit: Callable[[Any, Cases], None] | None = None,
     **options: Any,
 ) -> Job:
@@ -64,10 +65,13 @@ def fit_job(
     group = find_columns(table, group)[0] if group else None
     ignore = [*ignore, group] if group else ignore
     cases = read_cases(table, targets, inputs, ignore, task, categories, order)
+    cases = cases if keep_wild else _without_wild(cases)
     notes, extra = cases.notes, []
     if test is not None:
         test = _test_rows(test, cases)
     if select:
+        from neuroctl.feedforward.inputs import InputSelector  # Slow to import.
+
         y = cases.y.astype("category") if cases.classes else cases.y
         selector = InputSelector().fit(cases.X, y)
         cases = replace(cases, inputs=selector.get_feature_names_out().tolist())
@@ -78,9 +82,10 @@ def fit_job(
                 "The inputs were selected on all rows, which flatters the scores a little."
             )
     groups = cases.table[group] if group else None
-    model = (BPClassifier if cases.classes else BPRegressor)(**options)
+    model = (BPClassifier if cases.classes else BPRegressor)(keep_wild=True, **options)
     model.fit(cases.X, cases.y, groups=groups)
     trial = _cross_validation(model, cases, groups)
+    model.set_params(keep_wild=keep_wild)
     if after_fit is not None:
         after_fit(model, cases)
     if test is not None:
@@ -114,6 +119,25 @@ def fit_job(
     return Job("fit", summary, figures, {"model.json": model}, texts)
 
 
+def _without_wild(cases: Cases) -> Cases:
+    """The estimator would leave these rows out too, but they must not count in the scores."""
+    encoding = Encoding.learn(cases.X)
+    y = pd.get_dummies(cases.y) if cases.classes else cases.y
+    X, Y = encoding.apply(cases.X), as_columns(y, "The target")
+    found = wild_rows(X, Y, [*encoding.input_names, *cases.targets], cases.classes)
+    if not found:
+        return cases
+    places = [f"{what} ({name_rows(cases.table, [row])})" for row, what in found.items()]
+    cases.notes.append(describe_wild(places, "add --keep-wild"))
+    wild = np.isin(np.arange(len(X)), list(found))
+    left_out = pd.concat([cases.incomplete, cases.table[wild]]).sort_index()
+    return replace(cases, table=cases.table[~wild], incomplete=left_out)
+
+
+def _linear(model: Any) -> Any:
+    return type(model)(0, split=RANDOM, keep_wild=True)
+
+
 def _test_rows(test: pd.DataFrame, cases: Cases) -> pd.DataFrame:
     try:
         test = take_columns(test, cases.inputs + cases.targets)
@@ -126,7 +150,7 @@ def _test_rows(test: pd.DataFrame, cases: Cases) -> pd.DataFrame:
 
 
 def _trial(model: Any, cases: Cases, table: pd.DataFrame, source: str) -> _Trial:
-    inputs, linear = model.encode(table[cases.inputs]), type(model)(0).fit(cases.X, cases.y)
+    inputs, linear = model.encode(table[cases.inputs]), _linear(model).fit(cases.X, cases.y)
     return _Trial(table, model.outputs(inputs), linear.outputs(inputs), source)
 
 
@@ -146,7 +170,7 @@ def _test_trial(model: Any, cases: Cases, test: pd.DataFrame) -> _Trial:
 
 def _cross_validation(model: Any, cases: Cases, groups: Any) -> _Trial:
     """The search's own held-out predictions, or else those of refits, which set the intervals."""
-    if model.held_out_:
+    if model.held_out_ and model.hidden == "auto":
         held, split = model.held_out_, model.split_
     elif len(cases.table) < FEWEST_TO_CROSS_VALIDATE or model.hidden == "auto":
         source = f"No row could be held out. On the {len(cases.table)} training rows themselves"
@@ -173,10 +197,12 @@ def _refit_folds(model: Any, cases: Cases, groups: Any) -> tuple[HeldOut, str]:
         inputs, y = (np.delete(data, fold, axis=0) for data in (X, np.asarray(cases.y)))
         return clone(estimator).partial_fit(inputs, y, **known).outputs(X[fold])
 
-    own, linear = (np.vstack([predict(m, fold) for fold in folds]) for m in (model, type(model)(0)))
+    # A model that cross-validates itself need not do so again inside each fold.
+    plain = clone(model).set_params(split=RANDOM) if model.held_out_ else model
+    own, linear = (np.vstack([predict(m, fold) for fold in folds]) for m in (plain, _linear(model)))
     held = HeldOut(np.concatenate(folds), own, linear)
-    if not cases.classes:
-        model.intervals_ = Intervals.of(own - rows.Y[held.rows])
+    if not (cases.classes or model.held_out_):
+        model.intervals_ = Intervals.of(own - rows.Y[held.rows], drift=rows.split == BLOCKS)
     return held, rows.split
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from neuroctl.feedforward.partitioned import count_rows, sample_of, train_on_all
+from neuroctl.feedforward.partitioned import partitions, sample_of, train_on_all
 from neuroctl.workflows.cases import Cases
 from neuroctl.workflows.fit import fit_job
 from neuroctl.workflows.job import Job
@@ -43,11 +43,11 @@ def large_fit_job(
         rows -= len(test)
         notes.append("The test rows were drawn at random. For a log, test on a later part.")
     seed = options.get("random_state", 0)
-    sample = sample_of(count_rows(frame, frame), seed)[0].reset_index(drop=True)
+    sample = sample_of(partitions(frame, frame), rows, seed)[0].reset_index(drop=True)
 
     def carry_on(model: Any, cases: Cases) -> None:
         complete = frame[cases.inputs + cases.targets].dropna()
-        train_on_all(model, count_rows(complete[cases.inputs], complete[cases.targets]))
+        train_on_all(model, partitions(complete[cases.inputs], complete[cases.targets]))
         if not cases.classes:
             model.calibrate(cases.X, cases.y)
         notes.append(
