@@ -1,22 +1,29 @@
 """Simulated plants and test signals."""
 
-from neuroctl.plants.built_in import BuiltIn
-from neuroctl.plants.heaters import tclab
-from neuroctl.plants.mechanical import magnet, robot_arm
-from neuroctl.plants.narendra import (
-    narendra1,
-    narendra1_cubic,
-    narendra2,
-    narendra3,
-    narendra4,
-    narendra5,
-)
-from neuroctl.plants.neural_pid import bp_pid_plant, neuron_pid_plant, rbf_pid_plant
-from neuroctl.plants.plant import Plant
-from neuroctl.plants.pole import cart_pole
-from neuroctl.plants.reactors import cstr, exothermic_cstr
-from neuroctl.plants.signals import chirp, multisine, prbs, staircase
-from neuroctl.plants.tanks import dead_time_tank, quadruple_tank, quadruple_tank_inverse
+from neuroctl.plants.built_in import BuiltIn as BuiltIn
+from neuroctl.plants.heaters import tclab as tclab
+from neuroctl.plants.mechanical import magnet as magnet
+from neuroctl.plants.mechanical import robot_arm as robot_arm
+from neuroctl.plants.narendra import narendra1 as narendra1
+from neuroctl.plants.narendra import narendra1_cubic as narendra1_cubic
+from neuroctl.plants.narendra import narendra2 as narendra2
+from neuroctl.plants.narendra import narendra3 as narendra3
+from neuroctl.plants.narendra import narendra4 as narendra4
+from neuroctl.plants.narendra import narendra5 as narendra5
+from neuroctl.plants.neural_pid import bp_pid_plant as bp_pid_plant
+from neuroctl.plants.neural_pid import neuron_pid_plant as neuron_pid_plant
+from neuroctl.plants.neural_pid import rbf_pid_plant as rbf_pid_plant
+from neuroctl.plants.plant import Plant as Plant
+from neuroctl.plants.pole import cart_pole as cart_pole
+from neuroctl.plants.reactors import cstr as cstr
+from neuroctl.plants.reactors import exothermic_cstr as exothermic_cstr
+from neuroctl.plants.signals import chirp as chirp
+from neuroctl.plants.signals import multisine as multisine
+from neuroctl.plants.signals import prbs as prbs
+from neuroctl.plants.signals import staircase as staircase
+from neuroctl.plants.tanks import dead_time_tank as dead_time_tank
+from neuroctl.plants.tanks import quadruple_tank as quadruple_tank
+from neuroctl.plants.tanks import quadruple_tank_inverse as quadruple_tank_inverse
 from neuroctl.runtime.errors import choose
 
 BUILT_IN: dict[str, BuiltIn] = {
@@ -30,11 +37,3 @@ BUILT_IN: dict[str, BuiltIn] = {
 def named(name: str) -> BuiltIn:
     """The built-in plant of this name."""
     return choose("built-in plant", str(name).replace("_", "-"), BUILT_IN)
-
-
-__all__ = [
-    "BUILT_IN", "BuiltIn", "Plant", "bp_pid_plant", "cart_pole", "chirp", "cstr", "dead_time_tank",
-    "exothermic_cstr", "magnet", "multisine", "named", "narendra1", "narendra1_cubic", "narendra2",
-    "narendra3", "narendra4", "narendra5", "neuron_pid_plant", "prbs", "quadruple_tank",
-    "quadruple_tank_inverse", "rbf_pid_plant", "robot_arm", "staircase", "tclab",
-]  # fmt: skip
