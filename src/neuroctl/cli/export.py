@@ -32,6 +32,8 @@ def export(
     files = {out / file_name: content for file_name, content in contents.items()}
     write_files(files, keep=[file])
     notes = [str(warning.message) for warning in caught]
+    if to == "formula" and len(getattr(obj, "members_", ())) > 1:
+        notes.append("This model is a committee. For a short formula, fit with --hidden 3.")
     summary, paths = Summary(f"{type(obj).__name__} as {to}", notes=notes), list(map(str, files))
     if as_json:
         print(json.dumps(summary.to_dict() | {"files": paths}, indent=2))

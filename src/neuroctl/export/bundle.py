@@ -4,14 +4,11 @@ import csv
 import io
 from typing import Any
 
-import pandas as pd
-
 from neuroctl.dynamics import DynamicModel
 from neuroctl.export.c import c_files, check_name
 from neuroctl.export.formulas import SUPPORTED, formula
 from neuroctl.export.onnx_graph import onnx_bytes
 from neuroctl.export.tables import table_model
-from neuroctl.io.writing import csv_text
 from neuroctl.runtime.errors import choose
 
 
@@ -33,6 +30,10 @@ def export_files(
 
 def _sheet(obj: Any) -> str:
     """A row of headings, and a row of typical inputs followed by the formulas."""
+    import pandas as pd
+
+    from neuroctl.io.writing import csv_text
+
     model, cells = table_model(obj, SUPPORTED), formula(obj, "spreadsheet").split("\t")
     steps = [f"h{i + 1}" for i in range(len(cells) - len(model.outputs))]
     typical = [

@@ -1,6 +1,7 @@
 """Fills the C templates, and counts the memory that they declare."""
 
 import math
+import re
 import textwrap
 from functools import cache
 from typing import Any
@@ -14,6 +15,11 @@ from neuroctl.network.layout import CODE, Layout
 from neuroctl.network.transfer import CODES
 
 _NAMES = {code: name.upper() for name, code in CODES.items()} | {-1: "BYPASS"}
+_NOT_FINITE = {
+    text + suffix: name
+    for text, name in {"nan": "NAN", "inf": "INFINITY", "-inf": "-INFINITY"}.items()
+    for suffix in ("", "f")
+}
 
 
 @cache
@@ -47,18 +53,26 @@ class Writer:
 
     def number(self, value: float) -> str:
         """The shortest literal that gives this number."""
-        if not math.isfinite(value):
-            return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
-        rounded = self.precision.dtype(self.precision.round(value))
-        return f"{rounded!s}f" if self.precision.size == 4 else repr(float(rounded))
+        return self._literals(self.precision.round([value]))[0]
+
+    def _literals(self, values: Any) -> list[str]:
+        if values.dtype.kind != "f":
+            return list(map(str, values.astype(int).tolist()))
+        if self.precision.size == 4:
+            texts = [f"{value!s}f" for value in values.astype(np.float32)]
+        else:
+            texts = list(map(repr, values.tolist()))
+        return [_NOT_FINITE.get(text, text) for text in texts]
 
     def array(self, name: str, values: Any) -> str:
         """A constant array of ints or reals. C has no empty arrays, so an empty one is padded."""
         values = np.asarray(values)
         if not values.size:
             values = np.zeros([max(n, 1) for n in values.shape], values.dtype)
-        kind, size = ("real", self.precision.size) if values.dtype.kind == "f" else ("int", 4)
-        if values.dtype.kind == "u" and values.max() < 2**15:
+        kind, size = "int", 4
+        if values.dtype.kind == "f":
+            kind, size, values = "real", self.precision.size, self.precision.round(values)
+        elif values.dtype.kind == "u" and values.max() < 2**15:
             kind, size = "short", 2
         self.constants += values.size * size
         head = f"static const {kind} {name}{_extents(values.shape)} = "
@@ -70,11 +84,9 @@ class Writer:
             items = [self._braces(row, 98 - len(inner), inner) for row in values]
             lines = [f"{inner}{item}," for item in items]
         else:
-            show = self.number if values.dtype.kind == "f" else lambda value: str(int(value))
-            items = list(map(show, values.tolist()))
-            lines = textwrap.wrap(
-                ", ".join(items), 100, initial_indent=inner, subsequent_indent=inner
-            )
+            items = self._literals(values)
+            filled = re.findall(rf"\S.{{0,{97 - len(inner)}}}(?:,|$)", ", ".join(items))
+            lines = [inner + line for line in filled]
         short = "{" + ", ".join(items) + "}"
         return short if len(short) < room else "\n".join(["{", *lines, indent + "}"])
 

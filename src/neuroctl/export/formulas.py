@@ -51,10 +51,10 @@ def _table(model: TableModel, n: Text) -> str:
             x.append(symbol)
             continue
         flags = [n.let(n.is_label(symbol, label)) for label in model.categories[i]]
-        # Dividing by the number of matches makes an unknown category an error.
+        # Dividing one value by the number of matches makes an unknown category an error.
         matches = n.let(_sum(n, np.ones(len(flags)), flags))
         values = flags if i in model.flagged else [n.let(_sum(n, range(len(flags)), flags))]
-        x += [n.let(n.apply("over", value, matches)) for value in values]
+        x += [*values[:-1], n.let(n.apply("over", values[-1], matches))]
     if model.radial is not None:
         results = _radial(model.radial, x, n)
     elif len(model.members) == 1:

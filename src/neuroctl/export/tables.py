@@ -87,6 +87,7 @@ def table_model(obj: Any, supported: str) -> TableModel:
     if not families & {"BPRegressor", "BPClassifier", *_RADIAL}:
         own = "Classical" in families and isinstance(getattr(obj, "network_", None), Network)
         remedy = "Export its network_ instead." if own else f"Give {supported}."
+        remedy = "Export net.to_native() instead." if hasattr(obj, "to_native") else remedy
         raise InputError(f"A {title} cannot be exported in this form. {remedy}")
     if not hasattr(obj, "network_"):
         raise InputError(f"This {title} has no weights yet. Call fit first.")
