@@ -14,7 +14,7 @@ from neuroctl.control.lanes import LANES, add_scaled, load, padded, store, zero
 from neuroctl.network import Network
 from neuroctl.network.transfer import LINEAR, activate, times_slope
 from neuroctl.runtime.arrays import Floats, Ints
-from neuroctl.runtime.jit import part
+from neuroctl.runtime.jit import inlined
 
 START, STOP, CODE = range(3)
 VALUES, GAINS = range(2)
@@ -59,7 +59,7 @@ def wire(network: Network, variables: int = 0) -> Circuit:
     )
 
 
-@part
+@inlined
 def carry(c: Circuit) -> None:
     """From the values and slopes of the inputs, which lead the signals, find all the others."""
     values, gains, packs = c.signals[VALUES], c.signals[GAINS], c.slopes.shape[1] // LANES

@@ -23,6 +23,7 @@ from neuroctl.training import Rule, Stopping, as_rule, train
 _SAMPLES = 500
 _RUNS = 40
 _DECAY = 1e-2
+_HEAVY = 2e6  # Beyond this much arithmetic for each set-point, tuning is cut down.
 _APPROACHES = (0.06, 0.12, 0.25, 0.4, 0.65, 1.0)
 _INTEGRALS = (0.03, 0.06, 0.12, 0.25, 0.5, 1.0)
 _SPEEDS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
@@ -205,6 +206,8 @@ def network_policy(
     """Train a network for each lead that is tried, and tune the rest of the law around it."""
     survey = trial.survey
     require_suitable(survey, kind)
+    if survey.dwell * survey.delay * (survey.rec.network.weights.size + 100) > _HEAVY:
+        trial = Trial(survey, int(trial.rng.integers(2**31)), brief=True)
     school = School(trial, kind, hidden, trainer)
     learn, estimator = cache(school.learn), cache(survey.estimator)
     lags = school.lags + survey.delay * (school.channels == school.u)

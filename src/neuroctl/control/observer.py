@@ -16,7 +16,7 @@ from neuroctl.control.wiring import Wiring
 from neuroctl.dynamics.recurrence import WHOLE, Machine, Recurrence, advance
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError
-from neuroctl.runtime.jit import part
+from neuroctl.runtime.jit import inlined, part
 
 _SETTLING = 300
 
@@ -86,12 +86,12 @@ class Estimator:
         )
 
 
-@part
+@inlined
 def scaled(o: Observer, channel: int, value: float) -> float:
     return float((value - o.offset[channel]) / o.scale[channel])
 
 
-@part
+@inlined
 def foresee(m: Machine, tape: Floats, drift: Floats, k: int) -> None:
     """Compute the states of row k from the rows before it."""
     advance(m, tape, k, WHOLE)

@@ -90,6 +90,7 @@ class PredictiveController(Controller):
         self.programme = new_programme(moved, s.knots.size, s.horizon, soft)
         rec = s.estimator.recurrence
         lags = int(rec.lags[rec.channels < rec.states].max(initial=1))
+        moving = (rec.channels >= rec.states) & (rec.channels < rec.states + moved)
         size = s.knots.size * moved
         places = np.interp(np.arange(s.horizon + 1), s.knots, np.arange(s.knots.size))
         nearness = (1 - np.abs(places[:-1, None] - np.arange(s.knots.size))).clip(min=0)
@@ -100,6 +101,7 @@ class PredictiveController(Controller):
             places,
             np.array([s.move_penalty * inputs**2, s.tolerance / inputs]),
             np.array([s.output_weights * outputs**2, s.slack / outputs]),
+            int(rec.lags[moving].min(initial=rec.depth)) - 1,
             int(s.iterations),
             np.zeros(size),
             np.zeros((s.horizon, len(self.outputs))),

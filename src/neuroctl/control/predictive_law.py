@@ -52,6 +52,7 @@ class Planner(NamedTuple):
         places: for each sample of the horizon and one more, its place among the knots, as 2.5.
         inputs: rows PENALTY and TOLERANCE (a change of plan that is too small to check).
         outputs: rows WEIGHT and SLACK (an excess too small to report), for the sensed outputs.
+        delay: the coming samples that no plan can change.
         iterations: the most predictions in one step.
         plan: the last step's solution, which starts the next.
         targets: (horizon, controlled) set-points for the coming samples.
@@ -64,6 +65,7 @@ class Planner(NamedTuple):
     places: Floats
     inputs: Floats
     outputs: Floats
+    delay: int
     iterations: int
     plan: Floats
     targets: Floats
@@ -82,8 +84,8 @@ def _planned(plan: Floats, moved: int, place: float, i: int) -> float:
 
 
 @part
-def _predict(o: Observer, p: Planner, q: Programme) -> None:
-    """Run the plan X, and fill in the sensed outputs and their slopes."""
+def _predict(o: Observer, p: Planner, q: Programme, known: int) -> None:
+    """Run the plan X, and fill in the sensed outputs and their slopes after the `known` ones."""
     m, c, tape, moved, horizon = o.machine, p.circuit, o.tape, q.moved, len(p.targets)
     values, states, mask = c.signals[VALUES], o.drift.size, len(p.slopes) - 1
     packs, first = c.slopes.shape[1] // LANES, c.layers[-1, START]
@@ -91,12 +93,14 @@ def _predict(o: Observer, p: Planner, q: Programme) -> None:
         k = o.now + t + 1
         for i in range(moved):
             tape[k - 1, states + i] = _planned(q.vectors[X], moved, p.places[t], i)
+        if t < known:
+            continue
         for tap in range(m.lags.size):
             channel, when = m.channels[tap], t + 1 - m.lags[tap]
             values[tap] = tape[o.now + when, channel]
             for pack in range(packs):
                 slope = zero()
-                if channel < states and when > 0:
+                if channel < states and when > p.delay:
                     slope = load(p.slopes, ((when & mask) * states + channel) * packs + pack)
                 elif states <= channel < states + moved and when >= 0:
                     slope = load(p.shares, (when * moved + channel - states) * packs + pack)
@@ -170,7 +174,7 @@ def _optimise(held: Floats, o: Observer, p: Planner, q: Programme) -> bool:
     """Improve X into `p.plan`, halving any step that raises the cost. False if none is finite."""
     x, best = q.vectors[X, : p.plan.size], np.inf
     for iteration in range(p.iterations):
-        _predict(o, p, q)
+        _predict(o, p, q, p.delay if iteration else 0)
         cost = _cost(held, o, p, q)
         improved = cost < best
         if improved:

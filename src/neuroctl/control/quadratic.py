@@ -15,7 +15,7 @@ import numpy as np
 from neuroctl.control.lanes import LANES, add_scaled, dot, load, padded, store, zero
 from neuroctl.control.shell import clip
 from neuroctl.runtime.arrays import Floats, Ints
-from neuroctl.runtime.jit import part
+from neuroctl.runtime.jit import inlined, part
 
 X, LOWER, UPPER, REACH, DIRECTION, CURVED, SOLUTION = range(7)
 BOUND, TIE, GROUP = range(3)
@@ -131,7 +131,7 @@ def _solve(A: Floats, b: Floats, size: int) -> None:
         b[i] /= A[i, i]
 
 
-@part
+@inlined
 def add_squares(slopes: Floats, weight: float, errors: Floats, skip: bool, out: Floats) -> None:
     """Add the Hessian of weight * sum(errors^2) / 2 to `out`, and its gradient to the last row.
 
@@ -149,7 +149,7 @@ def add_squares(slopes: Floats, weight: float, errors: Floats, skip: bool, out: 
             store(out, at, add_scaled(load(out, at), weight, total))
 
 
-@part
+@inlined
 def _add_soft_limits(q: Programme) -> None:
     """Make `whole` the Hessian and the gradient at X, with the soft limits that are passed."""
     for pack in range(q.whole.size // LANES):
@@ -163,7 +163,7 @@ def _add_soft_limits(q: Programme) -> None:
             add_squares(q.slopes[j], q.soft[STIFFNESS, j], q.changes[j], True, q.whole)
 
 
-@part
+@inlined
 def _direction(v: Floats, whole: Floats, factor: Floats, group: Ints, groups: int) -> None:
     """Newton's step for the free groups."""
     for a in range(groups):
@@ -181,7 +181,7 @@ def _direction(v: Floats, whole: Floats, factor: Floats, group: Ints, groups: in
         v[DIRECTION, i] = v[SOLUTION, group[i]] if group[i] >= 0 else 0.0
 
 
-@part
+@inlined
 def _search(q: Programme, longest: float) -> tuple[float, bool]:
     """The best length up to `longest` along DIRECTION, and whether a soft limit is crossed."""
     v, size, horizon = q.vectors, len(q.factor), q.outputs.shape[1]
