@@ -51,12 +51,13 @@ class Peer:
     def __init__(self, model: nc.NARX, ours: Any, method: str, options: dict, slacks: bool) -> None:
         s, depth, p = ours.settings, model.recurrence.depth, len(ours.outputs)
         m, (low, high, rate) = len(ours.inputs), ours.wiring.limits
+        self.moves = moves = ours.moves
         past, r = ca.SX.sym("past", p + m, depth + 1), ca.SX.sym("r", p)
-        U = ca.SX.sym("U", m, MOVES)
+        U = ca.SX.sym("U", m, moves)
         rows, changes = ca.horzsplit(past), ca.diff(ca.horzcat(past[p:, -2], U), 1, 1)
         residuals, extra, below = [ca.vec(ca.diag(np.sqrt(s.move_penalty)) @ changes)], [], []
-        for t in range(HORIZON):
-            rows[-1] = ca.vertcat(rows[-1][:p], U[:, min(t, MOVES - 1)])
+        for t in range(ours.horizon):
+            rows[-1] = ca.vertcat(rows[-1][:p], U[:, min(t, moves - 1)])
             y = _predict(model, rows)
             rows.append(y)
             residuals.append(np.sqrt(s.output_weights) * (y - r))
@@ -77,11 +78,11 @@ class Peer:
             options["hess_lag"] = ca.Function("hess_lag", arguments, [2 * weight * J.T @ J])
         problem = {"x": x, "p": given, "f": ca.sumsqr(e), "g": g}
         solver = ca.nlpsol("peer", method, problem, options)
-        reach, free = np.tile(rate, MOVES * len(rates)), np.full(len(extra), np.inf)
+        reach, free = np.tile(rate, moves * len(rates)), np.full(len(extra), np.inf)
         self.given = {name: np.zeros(solver.nnz_in(name)) for name in solver.name_in()}
         self.found = {name: np.zeros(solver.nnz_out(name)) for name in solver.name_out()}
-        self.given["lbx"][:] = [*np.tile(low, MOVES), *-free]
-        self.given["ubx"][:] = [*np.tile(high, MOVES), *free]
+        self.given["lbx"][:] = [*np.tile(low, moves), *-free]
+        self.given["ubx"][:] = [*np.tile(high, moves), *free]
         self.given["lbg"][:], self.given["ubg"][:] = (
             [*-reach, *-free],
             [*reach, *np.zeros(free.size)],
@@ -96,7 +97,7 @@ class Peer:
 
     def reset(self, u: Any, y: Any) -> None:
         self.past[:] = np.hstack([y, u])
-        self.given["x0"][: self.m * MOVES] = np.tile(u, MOVES)
+        self.given["x0"][: self.m * self.moves] = np.tile(u, self.moves)
 
     def step(self, r: Any, y: Any) -> Any:
         m, given, found = self.m, self.given, self.found
@@ -104,12 +105,12 @@ class Peer:
         self.solve()
         self.past[-1, self.p :] = u = found["x"][:m].copy()
         given["x0"][:], given["lam_x0"][:] = found["x"], found["lam_x"]
-        given["x0"][: m * (MOVES - 1)] = found["x"][m : m * MOVES]
+        given["x0"][: m * (self.moves - 1)] = found["x"][m : m * self.moves]
         given["lam_g0"][:] = found["lam_g"]
         return u
 
 
-def _contenders(soft: bool) -> list[tuple[str, str, dict, bool]]:
+def contenders(soft: bool) -> list[tuple[str, str, dict, bool]]:
     forms = (True, False) if soft else (False,)
     found = [
         ("IPOPT", "ipopt", _SILENT | {"ipopt": _IPOPT | warm}, slacks)
@@ -153,7 +154,7 @@ def _race(title: str, model: nc.NARX, u: Any, r: np.ndarray, **settings: Any) ->
 
     cost, median, slow = best_run(lambda: ours)
     results: dict[str, list[tuple[float, float, float]]] = {}
-    for name, *setup in _contenders("output_limits" in settings):
+    for name, *setup in contenders("output_limits" in settings):
         results.setdefault(name, []).append(best_run(lambda s=setup: Peer(model, ours, *s)))
     rows = [["neuroctl", median, slow, 1.0, 1.0, "1.0000"]]
     for name, runs in results.items():

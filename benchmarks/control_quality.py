@@ -7,8 +7,13 @@ IAE is that of the true outputs, without the noise on the readings.
 
 For a single loop, the *floor* is the IAE if each step went at full input until the output arrived,
 and the error then vanished, as did the load's. It shows how much room the input limits leave.
+
+The *small* trials run the same controller through steps and a load of a fifth of the size, around
+the middle of the range, where the actuators have room. The PID is searched again for them. The
+approach to the middle is not scored.
 """
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -43,8 +48,8 @@ def _noise(entry: nc.plants.BuiltIn) -> np.ndarray:
     return entry.trial(random_state=4).simulate(still) - entry.trial(noise=0).simulate(still)
 
 
-def iae(entry: nc.plants.BuiltIn, result: nc.LoopResult) -> float:
-    return float(np.abs(result.r - result.y + _noise(entry)).sum() * result.dt)
+def iae(entry: nc.plants.BuiltIn, result: nc.LoopResult, skip: int = 0) -> float:
+    return float(np.abs(result.r - result.y + _noise(entry))[skip:].sum() * result.dt)
 
 
 def floor(entry: nc.plants.BuiltIn, result: nc.LoopResult) -> float:
@@ -60,7 +65,7 @@ def floor(entry: nc.plants.BuiltIn, result: nc.LoopResult) -> float:
     return float(total)
 
 
-def best_pid(entry: nc.plants.BuiltIn, start: nc.PID, plain: bool = False) -> nc.PID:
+def best_pid(entry: nc.plants.BuiltIn, start: nc.PID, plain: bool = False, skip: int = 0) -> nc.PID:
     """Two rounds of the simplex method, from gains that were tuned on the model."""
     tuned, loops = start.settings, len(start.outputs)
 
@@ -76,7 +81,10 @@ def best_pid(entry: nc.plants.BuiltIn, start: nc.PID, plain: bool = False) -> nc
         simplex = np.vstack([x, x + size * np.eye(x.size)])
         options = {"initial_simplex": simplex, "maxfev": 20 * x.size, "adaptive": True}
         x = minimize(
-            lambda x: iae(entry, trial(entry, pid(x))), x, method="Nelder-Mead", options=options
+            lambda x: iae(entry, trial(entry, pid(x)), skip),
+            x,
+            method="Nelder-Mead",
+            options=options,
         ).x
     return pid(x)
 
@@ -89,8 +97,20 @@ def swing(entry: nc.plants.BuiltIn, controller: nc.Controller, gain: float) -> f
     return float(100 * (np.ptp(tails, axis=1) / np.ptp(levels, axis=0)).max())
 
 
+def small_steps(entry: nc.plants.BuiltIn, controller: nc.Controller, start: nc.PID) -> list[float]:
+    """The IAE and the best PID's, their ratio, and the ratio of the movements."""
+    middle = np.mean(entry.setpoints, axis=0)
+    levels = middle, middle, *(middle + (np.array(entry.setpoints) - middle) / 5)
+    small = replace(entry, setpoints=levels, load=np.divide(entry.load, 5))
+    skip = entry.dwell // 4 + 2 * entry.dwell
+    results = [trial(small, c) for c in (controller, best_pid(small, start, skip=skip))]
+    ours, theirs = (iae(small, result, skip) for result in results)
+    moves = [np.abs(np.diff(result.u[skip - 1 :], axis=0)).sum() for result in results]
+    return [ours, theirs, ours / theirs, float(moves[0] / moves[1])]
+
+
 def run(data: Path | None = None) -> list[Table]:
-    rows = []
+    rows, small = [], []
     for name in PLANTS:
         entry = nc.plants.named(name)
         model = nc.identify(experiment(entry))
@@ -105,10 +125,14 @@ def run(data: Path | None = None) -> list[Table]:
         rows.append(
             [name, *errors, errors[0] / errors[1], least, errors[0] / plain, movement, worst]
         )
+        small.append([name, *small_steps(entry, controller, start)])
+    means = (float(gmean([row[i] for row in small])) for i in (3, 4))
+    small.append(["geometric mean", None, None, *means])
     ratio, plain, movement = (float(gmean([row[i] for row in rows])) for i in (3, 5, 6))
     rows.append(["geometric mean", None, None, ratio, None, plain, movement, None])
     columns = ["plant", "IAE", "PID's IAE", "IAE ratio", "floor ratio", "to plain PID"]
     title = "Default predictive control against the best PID, on the true plant"
     return [
-        Table(title, [*columns, "movement ratio", "last swing at gain ±30 %, % of range"], rows)
+        Table(title, [*columns, "movement ratio", "last swing at gain ±30 %, % of range"], rows),
+        Table("The same with small steps", [*columns[:4], "movement ratio"], small),
     ]
