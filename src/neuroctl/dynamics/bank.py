@@ -116,7 +116,9 @@ def dead_times(runs: Sequence[Run]) -> tuple[Ints, Ints, Bools]:
         floor = 1e-9 * (left @ left) + 1e-20
         excess = y.size * np.log(np.maximum(errors, floor))
         excess -= excess.min()
-        shortest[i] = best[i] = 1 + np.argmax(excess <= 10 + 4 * np.log(inputs) + 0.01 * excess.max())
+        shortest[i] = best[i] = 1 + np.argmax(
+            excess <= 10 + 4 * np.log(inputs) + 0.01 * excess.max()
+        )
         while best[i] < longest and excess[best[i]] <= max(excess[best[i] - 1], 2):
             best[i] += 1
         X, lag, error = filters[i][used - shortest[i]], shortest[i], errors[shortest[i] - 1]

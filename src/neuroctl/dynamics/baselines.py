@@ -13,16 +13,26 @@ from neuroctl.dynamics.bank import dead_times
 from neuroctl.dynamics.fitting import Draft, correlation, correlation_time, past_dead_time
 from neuroctl.dynamics.holdout import Folds, Trial, size_of
 from neuroctl.dynamics.integrating import integrated, integrates, rates
-from neuroctl.dynamics.linear import fit_stable, narx_start, radius, state_space, subspaces, within
+from neuroctl.dynamics.linear import (
+    fit_stable,
+    narx_start,
+    poles,
+    radius,
+    state_space,
+    subspaces,
+    within,
+)
 from neuroctl.dynamics.log import Run
 from neuroctl.network import Scaling
-from neuroctl.runtime.arrays import Bools, Ints
+from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.threads import map_jobs
 
 _ORDERS = (1, 2, 3, 4, 5, 6, 8, 10)
 # Errors, as shares of the output's spread.
 EXACT, POOR_FIT, _LARGE_DISTURBANCE = 1e-5, 0.4, 0.15
-_SLOW = 1 / 8  # A time constant beyond this share of the log must earn its place.
+# Time constants, as shares of the log. A slow one must earn its place, and so must a very slow one
+# against the same model with it made merely slow.
+_SLOW, _VERY_SLOW = 1 / 8, 1 / 3
 
 Job = tuple[tuple[str, tuple[int, ...]], int]  # Kind, dead times and the highest order.
 
@@ -87,9 +97,11 @@ class LinearSearch:
         jobs = _jobs(folds, best, shortest, direct & (not self.feedback))
         found = map_jobs(partial(self._by_order, folds), jobs, f"{self.task}: linear")
         trials = list(itertools.chain(*found))
-        if simplest(trials).score > POOR_FIT and np.any((shortest > 1) & (shortest <= 8)):
-            shortest = np.where(shortest <= 8, 1, shortest)  # Too poor a fit to trust on this.
-            trials += self._by_order(folds, (("state space", tuple(shortest)), 4))
+        if simplest(trials).score > POOR_FIT:  # Too poor a fit to trust its dead times.
+            shortest = np.where(shortest <= 8, 1, shortest)
+            kinds = dict.fromkeys(("state space", tuple(d)) for d in (shortest, shortest**0))
+            more = [(kind, jobs[0][1]) for kind in kinds if kind not in dict(jobs)]
+            trials += [trial for job in more for trial in self._by_order(folds, job)]
         return Baselines(trials, folds, int(best.max()), shortest, earliest)
 
     def integrates(self, runs: Sequence[Run]) -> bool:
@@ -123,7 +135,10 @@ class LinearSearch:
             late = time.time() > self.deadline
             if trials and (stalled or too_large or late or min(scores) < EXACT):
                 break
-            trials.append(folds.linear_trial(fitted(order)))
+            trial = folds.linear_trial(fitted(order))
+            slow = np.sum(poles(trial.draft.recurrence) > _limit(folds) - 1e-9) - folds.integrates
+            price = _luck(trial.draft, folds.errors(trial.draft)) ** slow if slow > 0 else 1.0
+            trials.append(replace(trial, handicap=trial.handicap * float(price)))
         return trials
 
     def _fitter(
@@ -166,16 +181,24 @@ def _jobs(folds: Folds, best: Ints, shortest: Ints, direct: Bools) -> list[Job]:
     return sorted(highest.items(), key=lambda job: -job[1])
 
 
-def _brisk(draft: Draft, folds: Folds, epochs: int) -> Draft:
-    """The model without its very slow poles, unless they gain more than luck could.
+def _limit(folds: Folds, share: float = _SLOW) -> float:
+    return math.exp(-1 / (share * folds.rows))
+
+
+def _luck(draft: Draft, errors: Floats) -> float:
+    """The factor by which a slow pole could lower these errors by chance.
 
     A log holds few independent samples of anything slow, so such a pole can always follow some of
     the errors' wandering. On another log it then wanders off by itself.
     """
-    limit = math.exp(-1 / (_SLOW * folds.rows))
-    if radius(draft.recurrence) <= limit:
+    share = 3 * (draft.recurrence.inputs + 2) * correlation_time(errors) / errors.size
+    return 1 + min(max(share, 0.15), 0.5)
+
+
+def _brisk(draft: Draft, folds: Folds, epochs: int) -> Draft:
+    """The model without its very slow poles, unless they gain more than luck could."""
+    if radius(draft.recurrence) <= _limit(folds, _VERY_SLOW):
         return draft
-    brisk = within(draft, folds.runs, limit, epochs)
+    brisk = within(draft, folds.runs, _limit(folds), epochs)
     errors = folds.errors(brisk)
-    luck = 3 * (draft.recurrence.inputs + 2) * correlation_time(errors) / errors.size
-    return brisk if size_of(errors) < (1 + min(luck, 0.5)) * size_of(folds.errors(draft)) else draft
+    return brisk if size_of(errors) < _luck(draft, errors) * size_of(folds.errors(draft)) else draft

@@ -17,6 +17,7 @@ from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 
 _STEPS, _WINDOW, _STRETCH = 12, 20, 300
+_NUDGE = 0.1  # In spreads of an input.
 
 
 class Steps:
@@ -44,6 +45,20 @@ class Steps:
             moves = moves.reshape(_STEPS + 1, -1)[1:]
             spans = np.ptp(np.pad(moves, [(0, 0), (1, 0)]).cumsum(axis=1), axis=1)
             return float(np.nan_to_num(np.abs(moves).sum() / spans.sum(), nan=100.0))
+
+
+def creep(draft: Draft, runs: Sequence[Run]) -> Floats:
+    """What small, quick moves of the inputs add to the free run whatever their sign.
+
+    A smooth log cannot show this bias, and an integrator adds it up.
+    """
+    scale, rng = draft.recurrence.input_scaling.scale, np.random.default_rng(0)
+    moves = [_NUDGE * scale * rng.choice([-1, 1], u.shape) for u, _ in runs]
+    up, down, plain = (
+        draft.simulate([Run(u + sign * d, y) for (u, y), d in zip(runs, moves, strict=True)])
+        for sign in (1, -1, 0)
+    )
+    return np.asarray((up + down) / 2 - plain)[:, 0]
 
 
 def strays(draft: Draft, runs: Sequence[Run]) -> list[Floats]:

@@ -1,7 +1,7 @@
 """Adding tanh units, states or taps to a model without changing what it does.
 
-A *shape* says where the units act: anywhere ("full"), on the "output" alone (a Wiener model), or
-on the "input" (a Hammerstein model).
+A *shape* says where the units act: anywhere ("full"), on the "output" alone (a Wiener model), on
+the "input" (a Hammerstein model), or on the "state" with the input acting linearly.
 """
 
 from collections.abc import Sequence
@@ -29,7 +29,8 @@ def _seen(draft: Draft, shape: str = "full") -> Bools:
     """The taps that units and further states may read. An integrator's are held, so none does."""
     rec = draft.recurrence
     free = linear_part(rec.network.with_weights(draft.variables.free.astype(float)))[0]
-    return np.asarray(free.any(axis=0) & ((rec.channels >= rec.states) | (shape != "input")))
+    hidden = np.where(rec.channels >= rec.states, "state", "input") == shape
+    return np.asarray(free.any(axis=0) & ~hidden)
 
 
 def with_units(draft: Draft, rows: Floats, shape: str, deeper: Sequence[int] = ()) -> Draft:

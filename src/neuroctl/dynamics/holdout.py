@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from neuroctl.dynamics.conduct import Steps, strays
-from neuroctl.dynamics.fitting import Draft, correlation_time, refine
+from neuroctl.dynamics.conduct import Steps, creep, strays
+from neuroctl.dynamics.fitting import Draft, correlation_time, on_runs, refine
 from neuroctl.dynamics.log import Run, with_outputs
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Floats, Ints
@@ -73,7 +73,7 @@ class Folds:
         y = np.concatenate([run.y[:, 0] for run in runs])
         self.y, self.rows = scaling[:1].apply(y), len(y)
         known = [~np.isnan(run.y[:, 0]) for run in runs]
-        later = [k & (np.cumsum(k) > min(_KEPT, k.sum() // 8)) for k in known]
+        later = [k & (np.cumsum(k) > min(_KEPT, k.sum() // 4)) for k in known]
         self.scored = np.flatnonzero(np.concatenate(later))
         readings = self.y[self.scored]
         self.independent = readings.size / correlation_time(readings - readings.mean())
@@ -103,20 +103,25 @@ class Folds:
         return errors
 
     def judged(self, trial: Trial) -> Trial:
-        """With its handicap for ringing after steps, and for losing its way when restarted."""
+        """With its handicap for ringing after steps, losing its way when restarted, and creeping."""
         gaps = strays(trial.draft, self.runs)
         lost = [size_of(self._as_scored(_finite(gap), np.arange(gap.size))) for gap in gaps]
-        ringing = self.steps.wiggle(trial.draft) ** (0.5 if self.steps.smooth else 0.15)
-        return replace(
-            trial, handicap=ringing * math.hypot(1, size_of(np.array(lost)) / trial.score)
-        )
+        handicap = self.steps.wiggle(trial.draft) ** (0.5 if self.steps.smooth else 0.15)
+        handicap *= math.hypot(1, size_of(np.array(lost)) / trial.score)
+        if self.integrates and self.steps.smooth:
+            bias = size_of(_finite(creep(trial.draft, self.runs)))
+            handicap *= math.hypot(1, bias / max(trial.draft.error, trial.score))
+        return replace(trial, handicap=handicap)
+
+    def blind(self, draft: Draft, fold: int) -> Draft:
+        """With initial states that owe nothing to a fold. Those of many runs could memorise it."""
+        return on_runs(draft, self.blanked[fold]) if len(self.runs) > 4 else draft
 
     def linear_trial(self, draft: Draft) -> Trial:
         """A linear model, refitted without each fold in turn."""
         epochs = 1 if self.long else 4
-        errors = [
-            self.errors(refine(draft, runs, epochs), i) for i, runs in enumerate(self.blanked)
-        ]
+        refits = (refine(self.blind(draft, i), runs, epochs) for i, runs in enumerate(self.blanked))
+        errors = [self.errors(refit, i) for i, refit in enumerate(refits)]
         ringing = self.steps.wiggle(draft) ** 0.5 if self.steps.smooth else 1.0
         return Trial(draft, errors=errors, score=size_of(np.concatenate(errors)), handicap=ringing)
 

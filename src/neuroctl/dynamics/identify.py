@@ -16,7 +16,7 @@ from neuroctl.dynamics.model import DynamicModel, Fit
 from neuroctl.dynamics.narx import NARX
 from neuroctl.dynamics.observer import finish
 from neuroctl.dynamics.screening import excerpt, has_feedback, input_notes, spikes
-from neuroctl.dynamics.search import Outcome, Search
+from neuroctl.dynamics.search import NETWORK_MUST_GAIN, Outcome, Search
 from neuroctl.dynamics.series import identify_series
 from neuroctl.dynamics.signals import Signals
 from neuroctl.dynamics.statespace import StateSpace
@@ -29,9 +29,13 @@ from neuroctl.runtime.threads import cores, single_blas
 
 _FEWEST_READINGS, _SHORTEST_RUN = 40, 8
 _MOST_ROWS, _MOST_RUNS = 200_000, 2000
-_FRAGILE = 1.2
 _MEMBERS, _LISTED = 5, 12
-_SHAPES = {"full": "", "output": ", units on the output", "input": ", units on the inputs"}
+_SHAPES = {
+    "full": "",
+    "output": ", units on the output",
+    "input": ", units on the inputs",
+    "state": ", units on the states",
+}
 _FINDINGS = {
     "drift": "{} drifts. The drift was left out of the fit and of the held-out scores, so that it "
     "is not mistaken for a slow response.",
@@ -153,13 +157,13 @@ def _identify_plant(log: Log, deadline: float, effort: float, seed: int) -> Dyna
         return _as_model(merge(teams, scaling, moving), runs, signals, seed, held_out)
 
     model = winner()
-    fragile = _restart_errors(model, runs) > _FRAGILE * _restart_errors(linear, runs)
+    fragile = _restart_errors(model, runs) > NETWORK_MUST_GAIN * _restart_errors(linear, runs)
     for o in np.flatnonzero(fragile).tolist():
         own = outcomes[o]
         if own.team != [own.linear]:
             outcomes[o] = replace(own, team=[own.linear], score=own.linear.score)
             notes.append(
-                f"The best networks for {log.output_names[o]} lost their way when started in "
+                f"The best networks for {log.output_names[o]} did no better when started in "
                 "mid-log, so the linear model is used."
             )
     model = winner() if fragile.any() else model

@@ -12,7 +12,7 @@ import numpy as np
 from neuroctl.dynamics.fitting import Draft, correlation_time, on_runs, refine
 from neuroctl.dynamics.growth import linear_part, linear_variables, with_states
 from neuroctl.dynamics.insight import step_responses
-from neuroctl.dynamics.linear import radius
+from neuroctl.dynamics.linear import poles, radius
 from neuroctl.dynamics.log import Run, is_dense
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.network import Network, Scaling
@@ -64,4 +64,4 @@ def integrated(rate: Draft, runs: Sequence[Run], scaling: Scaling, epochs: int) 
     )
     start = on_runs(draft, runs)
     fitted = refine(refine(start, runs, epochs // 2), runs, epochs // 2)  # Whitening is set anew.
-    return fitted if radius(fitted.recurrence, 1) <= radius(old) ** 0.5 else start
+    return fitted if poles(fitted.recurrence)[1] <= radius(old) ** 0.5 else start

@@ -19,15 +19,19 @@ from neuroctl.runtime.errors import InputError
 _EPOCHS = 30
 
 
-def radius(linear: Recurrence, skip: int = 0) -> float:
-    """The largest magnitude of a pole, after the `skip` largest."""
+def radius(linear: Recurrence) -> float:
+    return float(poles(linear).max(initial=0))
+
+
+def poles(linear: Recurrence) -> Floats:
+    """The magnitudes of the poles, largest first."""
     lags, channels = linear.slots
     transition = np.eye(lags.size, k=-1) * (lags > 1)[:, None]
     fed = linear.channels < linear.states
     columns = np.searchsorted(channels, linear.channels[fed]) + linear.lags[fed] - 1
     gains = linear_part(linear.network)[0][np.ix_(channels[lags == 1], fed)]
     transition[np.ix_(lags == 1, columns)] = gains
-    return float(np.sort(np.abs(np.linalg.eigvals(transition)))[::-1][skip:].max(initial=0))
+    return np.sort(np.abs(np.linalg.eigvals(transition)))[::-1].astype(float)
 
 
 def stabilised(linear: Recurrence, limit: float = 1.0) -> Recurrence:
@@ -39,9 +43,9 @@ def stabilised(linear: Recurrence, limit: float = 1.0) -> Recurrence:
     gains, fed = linear_part(network)[0], linear.channels < linear.states
     if linear.states > linear.outputs:
         block = np.ix_(linear.channels[fed], np.flatnonzero(fed))
-        poles, modes = np.linalg.eig(gains[block])
-        poles = poles * (limit / np.maximum(np.abs(poles), limit))
-        gains[block] = ((modes * poles) @ np.linalg.pinv(modes)).real
+        roots, modes = np.linalg.eig(gains[block])
+        roots = roots * (limit / np.maximum(np.abs(roots), limit))
+        gains[block] = ((modes * roots) @ np.linalg.pinv(modes)).real
         largest = max(radius(replace(linear, network=network)), limit)
     gains[:, fed] *= (limit / largest) ** linear.lags[fed]
     return replace(linear, network=network)

@@ -25,7 +25,7 @@ from neuroctl.dynamics.screening import excerpt
 from neuroctl.network import Scaling
 from neuroctl.runtime.threads import map_jobs
 
-_LEAST_GAIN = 0.03
+NETWORK_MUST_GAIN = 0.97
 _MOST_UNITS = 32
 # Caution, modest and whitened: see `Draft`.
 _TEMPERS = (
@@ -103,7 +103,7 @@ class Search:
             linear = replace(linear, draft=fit_stable(on_runs(linear.draft, runs), runs, 6))
             finalists = [replace(t, draft=on_runs(t.draft, runs)) for t in finalists]
         team, score = [linear], linear.score
-        if ratio < 1 - np.clip(0.6 / math.sqrt(linear.independent), _LEAST_GAIN, 0.2):
+        if ratio < NETWORK_MUST_GAIN:
             job = partial(self._complete, whole, last * self.work / len(finalists))
             finalists = map_jobs(job, list(enumerate(finalists)), f"{self.task}: on all rows")
             team, score = (
@@ -160,7 +160,7 @@ class Search:
             draft = self._spend(work, trial, runs, rng, held_out, folds.ample)
         elif self.seconds:
             units = int(rng.choice([3, 6, 8] if folds.ample else [2, 3, 4, 6]))
-            draft = refine(draft, runs, 8 if draft.units else 2)
+            draft = refine(folds.blind(draft, trial.fold), runs, 8 if draft.units else 2)
             draft = grow(draft, runs, units, rng, trial.shape)
             epochs = int(np.clip(work / _epoch_work(draft, folds.rows), 15, 60))
             draft = refine(draft, runs, epochs, seconds=self.seconds)
@@ -241,7 +241,9 @@ def _entrants(plain: Baselines, signed: Baselines | None, count: int, folds: int
             orders = [6, max(n, 3), 2, 4, 6, n + 2, 3, 5]
             kinds = ["full"] * 4 + ["NARX"] + ["full"] * 3 + ["output", "full", "input"]
         order, kind = orders[i % len(orders)], kinds[i % len(kinds)]
-        if (plain.folds.integrates and kind == "NARX") or (found is signed and kind != "output"):
+        if plain.folds.integrates:  # Mostly a mass or a store, on which the input acts linearly.
+            order, kind = 2 + i // 3 % 3, ["state", "full", "state", "input"][i % 4]
+        elif found is signed and kind != "output":
             kind = "full"
         alike = [trial for trial in found.trials if trial.draft.is_narx == (kind == "NARX")]
         if (i + fold) % 3 == 1:  # A linear fit can mistake nonlinearity or lag for dead time.
