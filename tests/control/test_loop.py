@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from support import known_model
 
 import neuroctl as nc
 from neuroctl.control import step_responses
@@ -40,6 +41,12 @@ def test_a_plant_with_another_sample_time_or_width_is_refused():
         nc.closed_loop(replay([0], dt=2), nc.PID(1, dt=1), [1])
     with pytest.raises(nc.InputError, match="one column for each"):
         nc.closed_loop(replay([0]), nc.PID(1), [[1, 2]])
+
+
+def test_a_model_or_an_entry_in_place_of_a_plant_is_refused_with_the_remedy():
+    for wrong in (known_model([0.8], [0.2]), nc.plants.robot_arm):
+        with pytest.raises(nc.InputError, match="ModelPlant"):
+            nc.closed_loop(wrong, nc.PID(1), [1])
 
 
 def test_the_status_flags_operation_outside_the_log():

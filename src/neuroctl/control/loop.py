@@ -185,6 +185,11 @@ def closed_loop(
             stay as the plant starts.
         preview: whether the controller is told the coming set-points.
     """
+    if not all(hasattr(plant, name) for name in ("dt", "reset", "step")):
+        raise InputError(
+            f"A {type(plant).__name__} is not a plant, which has dt, reset and step. For a model, "
+            "give ModelPlant(model, u, y) with the point where it starts; call a built-in plant."
+        )
     check_sample_time(controller.dt, plant.dt, "plant")
     wiring, r = controller.wiring, _schedule(reference, controller.outputs, "reference")
     start, reading = plant.reset()
