@@ -14,8 +14,8 @@ from benchmarks.common import markdown
 from neuroctl.runtime.scores import rmse, spread
 from neuroctl.runtime.summary import Table
 
-PLANTS = ["magnet", "exothermic-cstr", "dead-time-tank", "narendra3"]
-ROWS, WINDOW = 600, 30
+PLANTS = ["cstr", "quadruple-tank-inverse", "narendra2", "narendra4", "bp-pid-plant", "magnet"]
+ROWS, WINDOW = 1000, 30
 
 
 def errors(name, seed, effort):
@@ -29,7 +29,7 @@ def errors(name, seed, effort):
     return own, linear, min(model.delays.values())
 
 
-def run(data: Path | None, seeds=20, effort=0.15, plants=PLANTS) -> list[Table]:
+def run(data: Path | None, seeds=20, effort=1.0, plants=PLANTS) -> list[Table]:
     rows = []
     for name in plants:
         own, linear, delays = np.array([errors(name, seed, effort) for seed in range(seeds)]).T

@@ -103,7 +103,7 @@ class Folds:
         return errors
 
     def judged(self, trial: Trial) -> Trial:
-        """With its handicap for ringing after steps, losing its way when restarted, and creeping."""
+        """With its handicap for ringing, creeping, and losing its way when restarted."""
         gaps = strays(trial.draft, self.runs)
         lost = [size_of(self._as_scored(_finite(gap), np.arange(gap.size))) for gap in gaps]
         handicap = self.steps.wiggle(trial.draft) ** (0.5 if self.steps.smooth else 0.15)
