@@ -1,1 +1,0 @@
-import conftest  # noqa: F401  Keys the kernel cache by the source, as for the tests.

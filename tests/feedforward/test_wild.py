@@ -48,7 +48,8 @@ def test_only_lone_values_are_wild():
     assert wild_in([*usual, 50, 50, -40]) == [200, 201, 202]
     assert not wild_in([*usual, *[50] * 4])
     assert not wild_in([*[0] * 30, 1])
-    assert not wild_in(10.0 ** np.arange(8))
+    assert not wild_in(10.0 ** np.linspace(0, 8, 20))
+    assert not wild_in([0, 1, 2, 3, 4, 5, 6, 8, 10, 100])
 
 
 def test_the_rows_that_mark_a_rare_class_stay():

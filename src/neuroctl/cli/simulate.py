@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from neuroctl import io
+from neuroctl import io, workflows
 from neuroctl.cli.identify import Hold, SampleTime
 from neuroctl.cli.options import names
 from neuroctl.cli.output import print_csv
@@ -25,6 +25,5 @@ def simulate(
     reading: Reading,
 ) -> None:
     """Print the model's free run on a log's inputs, as CSV."""
-    from neuroctl.workflows.simulate import simulate_log
-
-    print_csv(*simulate_log(io.load(model), log, steps, dt=dt, hold=names(hold), **reading))
+    options: Reading = reading | {"hold": names(hold)}
+    print_csv(*workflows.simulate_log(io.load(model), log, steps, dt=dt, **options))

@@ -5,7 +5,6 @@ C-ordered and addressed in whole *packs* of eight, with no check. Each function 
 NumPy what its compiled form does.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +13,7 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.arrays import Floats, aligned
 from neuroctl.runtime.jit import part
 
 LANES = 8
@@ -51,9 +50,7 @@ def dot(a: Floats, b: Floats) -> float:
 
 def padded(*shape: int) -> Floats:
     """Zeros with the last axis lengthened to whole packs, none of which straddles a cache line."""
-    shape = *shape[:-1], -(-shape[-1] // LANES) * LANES
-    room = np.zeros(math.prod(shape) + LANES)
-    return room[-room.ctypes.data // 8 % LANES :][: room.size - LANES].reshape(shape)
+    return np.asarray(aligned(*shape[:-1], -(-shape[-1] // LANES) * LANES))
 
 
 class _Pack(types.Type):  # type: ignore[misc]

@@ -12,7 +12,7 @@ from neuroctl.control.metrics import StepResponse, step_responses
 from neuroctl.control.predictive import PredictiveController
 from neuroctl.control.shell import STATUSES, Controller
 from neuroctl.dynamics import DynamicModel
-from neuroctl.dynamics.model import check_sample_time
+from neuroctl.dynamics.signals import check_sample_time
 from neuroctl.runtime.arrays import Floats, as_columns, in_order
 from neuroctl.runtime.errors import InputError, whole_number
 from neuroctl.runtime.summary import Summarised, Summary, Table

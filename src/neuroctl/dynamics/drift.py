@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import fft
 
 from neuroctl.dynamics.bank import delayed, lagging
 from neuroctl.dynamics.log import Run
@@ -52,6 +51,8 @@ def drift_of(runs: Sequence[Run]) -> Floats | None:
     slow lags earn a place by the kinks that moves of an input leave, and not by happening to
     resemble a trend. If none does, and the errors are large only at their slow end, that is drift.
     """
+    from scipy import fft  # Only fitting needs it.
+
     y, longest = np.concatenate([run.y[:, 0] for run in runs]), max(len(run.y) for run in runs)
     known = np.flatnonzero(~np.isnan(y))
     block = -(-known.size // _POINTS)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy import fft
 
 from neuroctl.dynamics import bordered
 from neuroctl.dynamics.log import Run
@@ -122,8 +121,8 @@ def correlation(residuals: Floats) -> float:
 
 def correlation_time(values: Floats) -> float:
     """How many neighbouring samples are worth one independent sample."""
-    size = fft.next_fast_len(2 * values.size, real=True)
-    sums = fft.irfft(np.abs(fft.rfft(values, size)) ** 2, size)[: values.size]
+    size = 1 << (2 * values.size).bit_length()
+    sums = np.fft.irfft(np.abs(np.fft.rfft(values, size)) ** 2, size)[: values.size]
     if not (values.size and 0 < sums[0] < math.inf):
         return 1.0
     return float(2 * sums[: np.argmax(np.append(sums, 0) <= 0.05 * sums[0])].sum() / sums[0] - 1)

@@ -11,8 +11,7 @@ from neuroctl.dynamics.fitting import Draft
 from neuroctl.dynamics.log import Log, Run, checked
 from neuroctl.dynamics.observer import Observer, first_tape, unanswered
 from neuroctl.dynamics.recurrence import Recurrence, fill, look_ahead
-from neuroctl.dynamics.signals import Signals
-from neuroctl.dynamics.signals import check_sample_time as check_sample_time
+from neuroctl.dynamics.signals import Signals, check_sample_time
 from neuroctl.dynamics.stepper import Stepper
 from neuroctl.dynamics.validation import Validation, score_model
 from neuroctl.runtime.arrays import Floats, as_columns, in_order

@@ -9,7 +9,6 @@ at most one hidden layer, `reach` is the same for every row and `gain` is linear
 slopes, so nothing is back-propagated and every inner loop runs over all the variables.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,17 +17,11 @@ from neuroctl.dynamics.recurrence import Machine, Recurrence, advance, copy_row,
 from neuroctl.dynamics.schedule import Schedule
 from neuroctl.network import Network, sample
 from neuroctl.network.layout import SOURCE, TARGET, UNITS, WEIGHTS, WIDTH
-from neuroctl.runtime.arrays import Bools, Floats, Ints
+from neuroctl.runtime.arrays import Bools, Floats, Ints, aligned
 from neuroctl.runtime.jit import inlined, leaf
 
 _LANES, _TAPS_A_PASS, _BLOCK = 8, 4, 1024
 _FORGOTTEN = 1e-30  # A derivative by the initial state that no longer counts.
-
-
-def lanes(*shape: int) -> Floats:
-    """Zeros that start on a cache line. Vector loads that straddle two cost a third more."""
-    room = np.zeros(math.prod(shape) + _LANES)
-    return room[-room.ctypes.data // 8 % _LANES :][: math.prod(shape)].reshape(shape)
 
 
 class Columns(NamedTuple):
@@ -85,7 +78,9 @@ class Wiring:
         self._places = _places(net, self.taps, self.units, self.deep)
 
     def slope_ring(self) -> Floats:
-        return lanes(1 << len(self.seeds).bit_length(), self.network.sizes[-1], self.width)
+        return np.asarray(
+            aligned(1 << len(self.seeds).bit_length(), self.network.sizes[-1], self.width)
+        )
 
     def columns(self) -> Columns:
         """Room for one thread, to be filled by `load`."""
@@ -98,9 +93,9 @@ class Wiring:
             self.taps,
             np.zeros(gains),
             np.zeros((hidden, gains)),
-            lanes(states, self.width),
+            aligned(states, self.width),
             np.zeros(gains),
-            lanes(self.width),
+            aligned(self.width),
             self.network.signals(),
             self.seeds,
             self.deep,
@@ -122,8 +117,8 @@ class Summer:
     def __init__(self, wiring: Wiring, machine: Machine, plan: Schedule, ring: Floats) -> None:
         outputs, rows = plan.emphasis.shape[1], min(plan.emphasis.size, _BLOCK)
         self._wiring, self._fixed = wiring, (machine, wiring.columns(), plan)
-        self._state = ring, wiring.slope_ring(), lanes(outputs, wiring.width)
-        self._jacobian = lanes(rows + outputs, wiring.width)
+        self._state = ring, wiring.slope_ring(), aligned(outputs, wiring.width)
+        self._jacobian = aligned(rows + outputs, wiring.width)
 
     def products(self, tape: Floats, depth: int, by_run: Floats, with_gram: bool) -> Floats:
         """[J r]' [J r], or only its last row. See `fill_jacobian` for `by_run`."""

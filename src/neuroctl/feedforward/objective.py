@@ -10,7 +10,7 @@ from neuroctl.feedforward import online
 from neuroctl.network import Network, batch, gram
 from neuroctl.network.layout import CODE, TARGET, Layout
 from neuroctl.network.transfer import SOFTMAX
-from neuroctl.runtime.arrays import Floats, Ints
+from neuroctl.runtime.arrays import Floats, Ints, aligned
 from neuroctl.runtime.jit import kernel, part
 from neuroctl.runtime.threads import map_blocks
 from neuroctl.training import Objective
@@ -176,7 +176,8 @@ class TableObjective(Objective):
             stacks = 1 + (self.network.sizes[-1] if depth > GRADIENT else 1)
             values = np.ones((stacks, self.network.signals().size, samples))
             rows = (stacks * values.shape[1] + sum(self._packed[1:])) * (depth > GRADIENT)
-            self._rooms[key] = values, gram.scratch(rows, samples, depth == ROUGH_GRAM)
+            precision = np.float32 if depth == ROUGH_GRAM else np.float64
+            self._rooms[key] = values, aligned(rows, samples, dtype=precision)
         return self._rooms[key]
 
     @property

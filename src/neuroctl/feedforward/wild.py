@@ -10,7 +10,7 @@ import numpy as np
 from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.errors import warn
 
-_FEWEST_ROWS = 8
+_FEWEST_ROWS = 20  # In fewer, a steep curve or a large dose looks the same as a slip.
 _MOST_AT_AN_END = 3  # More than this are a pattern, not slips.
 _GAP = 5.0
 

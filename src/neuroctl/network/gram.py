@@ -33,13 +33,6 @@ def packed_sizes(layout: Layout) -> tuple[int, int, int]:
     return sum(u * w for u, w in pairs), max(u for u, _ in pairs), max(w for _, w in pairs)
 
 
-def scratch(rows: int, samples: int, single: bool) -> Reals:
-    """Room that starts on a cache line, so that no vector load straddles two."""
-    room: Reals = np.empty(rows * samples + 16, np.float32 if single else np.float64)
-    skip = -room.ctypes.data % 64 // room.itemsize
-    return room[skip : skip + rows * samples].reshape(rows, samples)
-
-
 @part
 def _pair_up(
     values: Reals, layers: range, p: tuple[int, int], q: tuple[int, int], same: bool, out: Reals

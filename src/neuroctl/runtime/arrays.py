@@ -1,5 +1,6 @@
 """Array types, and the one way in which user data become checked float arrays."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,12 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 _CHEAP_COPY = 10_000_000
+
+
+def aligned(*shape: int, dtype: type = np.float64) -> Any:
+    """Zeros that start on a cache line. Vector loads that straddle two cost a third more."""
+    room: Any = np.zeros(math.prod(shape) + 16, dtype)
+    return room[-room.ctypes.data % 64 // room.itemsize :][: room.size - 16].reshape(shape)
 
 
 def column_names(data: Any) -> tuple[str, ...] | None:
