@@ -122,3 +122,17 @@ def test_a_log_to_simulate_needs_no_outputs(save):
 def test_a_column_named_twice_is_refused_on_reading(save, inputs, outputs):
     with pytest.raises(InputError, match="is named twice"):
         nc.read_log(save(u=[1, 2, 3], y=[4, 5, 7]), inputs, outputs)
+
+
+@pytest.mark.parametrize(("step", "dt"), [(5 / 86400, 5), (1 / 24, 3600), (0.01, 0.01)])
+def test_a_spreadsheets_day_numbers_give_seconds(save, step, dt):
+    times = np.round(46095.25 + step * np.arange(30), 10)
+    assert nc.read_log(save(time=times, y=np.arange(30) % 7), outputs="y").dt == dt
+
+
+@pytest.mark.parametrize(("dt", "shown"), [(None, "(6 min)"), (120, "(360 s)")])
+def test_dead_time_is_told_in_the_unit_of_the_sample_time(save, dt, shown):
+    u = np.random.default_rng(0).normal(size=60)
+    path = save(**{"Time (min)": 2 * np.arange(60)}, u=u, y=np.roll(u, 3))
+    model = nc.NARX(1, [3], hidden=0).fit(nc.read_log(path, "u", "y", dt))
+    assert shown in str(model.summary())

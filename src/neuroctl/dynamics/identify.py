@@ -216,16 +216,26 @@ def _why(name: str, outcome: Outcome, scale: float) -> str:
 
 def _tried(name: str, outcome: Outcome, scale: float) -> Table:
     chosen = "chosen" if len(outcome.team) == 1 else "in the mean"
+    plain = outcome.team == [outcome.linear]
 
     def row(trial: Trial) -> list[Any]:
         draft = trial.draft
-        fate = trial.fate or "outscored"
+        fate = trial.fate or ("added too little" if draft.units and plain else "outranked")
         fate = chosen if trial in outcome.team else "baseline" if trial is outcome.linear else fate
         kind = ("NARX" if draft.is_narx else "state space") + _SHAPES[trial.shape]
-        return [kind, draft.order, draft.delays, draft.units, trial.score * scale, fate]
+        scores = trial.score * scale, round(trial.handicap, 2)
+        return [kind, draft.order, draft.delays, draft.units, *scores, fate]
 
     first = dict.fromkeys([*outcome.team, outcome.linear])
     others = [trial for trial in outcome.trials if trial not in first]
-    shown = [*first, *sorted(others, key=lambda trial: trial.score)][:_LISTED]
-    columns = ["structure", "order", "dead time", "tanh units", "held-out RMSE", "outcome"]
+    shown = [*first, *sorted(others, key=lambda trial: trial.rank)][:_LISTED]
+    columns = [
+        "structure",
+        "order",
+        "dead time",
+        "tanh units",
+        "held-out RMSE",
+        "handicap",
+        "outcome",
+    ]
     return Table(f"Best models tried for {name}", columns, list(map(row, shown)))

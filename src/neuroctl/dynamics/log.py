@@ -49,7 +49,7 @@ class Log:
 
     Each is an array or a DataFrame, or a list of them for several runs. Runs are never joined.
     `Log(None, y)` is a series with no input, and `Log(u, None)` has no readings.
-    Without `dt`, time is counted in samples.
+    `time_unit` labels `dt`. Without `dt`, time is counted in samples.
     `notes` says what a reader should know about how the log was made, such as gaps in its file.
     """
 
@@ -61,9 +61,10 @@ class Log:
         *,
         input_names: Sequence[str] | None = None,
         output_names: Sequence[str] | None = None,
+        time_unit: str = "s",
         notes: Sequence[str] = (),
     ) -> None:
-        self.notes = list(notes)
+        self.time_unit, self.notes = time_unit, list(notes)
         if y is None and u is None:
             raise InputError("u and y are both None. Give inputs, outputs or both.")
         outputs = [np.empty((len(run), 0)) for run in _as_runs(u)] if y is None else _as_runs(y)

@@ -240,7 +240,8 @@ class DynamicModel(Summarised):
         taps = zip(rec.channels, rec.lags, strict=True)
         regressors = [f"{names[c]}[k-{lag}]" if lag else f"{names[c]}[k]" for c, lag in taps]
         delays = [
-            f"{name}: {lag} sample{'s' * (lag != 1)}" + (f" ({lag * own.dt:g} s)" if own.dt else "")
+            f"{name}: {lag} sample{'s' * (lag != 1)}"
+            + (f" ({lag * own.dt:g} {own.time_unit})" if own.dt else "")
             for name, lag in self.delays.items()
         ]
         return {

@@ -38,6 +38,7 @@ class Signals:
     input_range: Floats | None = None
     output_range: Floats | None = None
     noise: Floats | None = None
+    time_unit: str = "s"
 
     def __post_init__(self) -> None:
         if self.dt is not None:
@@ -51,7 +52,8 @@ class Signals:
     def of(cls, log: Log) -> "Signals":
         u, y = (np.array([np.nanmin(v, axis=0), np.nanmax(v, axis=0)]) for v in (log.u, log.y))
         noise = np.array([_sensor_noise(column) for column in log.y.T])
-        return cls(log.input_names, log.output_names, log.dt, log.flat, log.named, u, y, noise)
+        names = log.input_names, log.output_names
+        return cls(*names, log.dt, log.flat, log.named, u, y, noise, log.time_unit)
 
     def outside(self, u: Floats, y: Floats) -> list[str]:
         """A sentence for each signal of a simulation that clearly leaves the range trained on."""

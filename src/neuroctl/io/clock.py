@@ -45,7 +45,10 @@ def find_clock(table: pd.DataFrame) -> Clock | None:
         stamps = table[next((n for n in found if n not in dates), name)]
     if stamps.dtype.kind in "iuf":
         unit = time_unit(str(stamps.name)) or table.attrs["units"].get(stamps.name, "")
-        return Clock(stamps, stamps.to_numpy(dtype=float), unit)
+        numbers = stamps.to_numpy(dtype=float)
+        if not unit and _are_spreadsheet_days(numbers):
+            return Clock(stamps, np.round((numbers - np.nanmin(numbers)) * _DAY, 2), "s")
+        return Clock(stamps, numbers, unit)
     if stamps.dtype.kind not in "mM":
         raise InputError(
             f"The column {name!r} holds neither numbers nor full dates. Give --time another "
@@ -55,6 +58,19 @@ def find_clock(table: pd.DataFrame) -> Clock | None:
     if stamps.dtype.kind == "m" and times.max() < _DAY:  # A clock starts again at midnight.
         times += _DAY * (times.ffill().diff() < -_DAY / 2).cumsum()
     return Clock(stamps, times.to_numpy(), "s")
+
+
+def _are_spreadsheet_days(numbers: Floats) -> bool:
+    """Whether these are days since 1900, from 1970 to 2100, that step by whole seconds.
+
+    A round step such as 0.01 is whole seconds too, and is taken as written.
+    """
+    known = numbers[~np.isnan(numbers)]
+    if known.size < 3 or not 25_569 < known.min() < known.max() < 73_051:
+        return False
+    step = float(np.median(np.diff(known)))
+    whole = step * _DAY >= 0.5 and abs(step * _DAY - round(step * _DAY)) < 0.01
+    return whole and step < 1 and abs(step - round(step, 4)) > 1e-9
 
 
 def _whole_days(column: pd.Series) -> bool:

@@ -33,6 +33,7 @@ class _File:
     runs: list[Floats]
     rows: pd.DataFrame
     dt: float | None
+    unit: str
     notes: list[str]
 
 
@@ -117,8 +118,9 @@ def _read(
         next(iter(steps.values()), None),
         input_names=names[:count],
         output_names=names[count:],
+        time_unit=files[0].unit,
+        notes=notes,
     )
-    log.notes = notes
     return log, pd.concat([file.rows for file in files])
 
 
@@ -141,10 +143,12 @@ def _cut(
         raise InputError(f"--hold names {some(strays)}, but only inputs can be held.")
     values = np.column_stack([_signal(table[name], notes) for name in names])
 
-    breaks = np.zeros(len(table), dtype=bool)
+    breaks, unit = np.zeros(len(table), dtype=bool), "s"
     if clock := find_clock(table):
         step, breaks = sampling(clock, notes)
         dt = _agreed(dt, step, clock)
+        if clock.unit and dt and step and math.isclose(dt, step, rel_tol=0.01):
+            unit = clock.unit
     else:
         breaks[[i for i in table.index.searchsorted(restarts) if i < len(table)]] = True
         if "time" not in table.attrs:
@@ -162,7 +166,7 @@ def _cut(
     if lost.any():
         _tell_losses(pd.DataFrame(missing, table.index, driving), runs, notes)
     rows = clock.stamps.to_frame() if clock else pd.DataFrame(index=table.index)
-    return _File(names, runs, rows[~lost], dt, notes)
+    return _File(names, runs, rows[~lost], dt, unit, notes)
 
 
 def _signal(column: pd.Series, notes: list[str]) -> Floats:
