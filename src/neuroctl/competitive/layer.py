@@ -1,5 +1,7 @@
 """Winner-take-all learning, with a conscience."""
 
+import itertools
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +27,7 @@ from neuroctl.runtime.errors import InputError, is_auto, warn, whole_number
 from neuroctl.runtime.estimator import new_inputs, training_inputs
 from neuroctl.runtime.jit import leaf
 from neuroctl.runtime.summary import Summary, Table
-from neuroctl.runtime.threads import single_blas
+from neuroctl.runtime.threads import map_blocks, single_blas
 
 _STARTS = 3
 _SAMPLE = 20_000  # Rows on which starts are drawn and compared.
@@ -134,14 +136,17 @@ class Competitive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             starts = [given_start(self.init, units, scaling)]
         judges = sample(scaled, 10 * _SAMPLE, rng)
 
-        def fault(weights: Floats) -> tuple[int, float]:
+        def attempt(job: tuple[Any, Any]) -> tuple[tuple[int, float], Floats]:
+            (start, conscience), own = job
+            weights = learn(start, scaled, epochs, rate, conscience, own)
             winners = nearest(weights, judges)[:, 0]
             gaps = weights[winners]
             gaps -= judges
-            return -len(np.unique(winners)), float(np.einsum("ij,ij->", gaps, gaps))
+            return (-len(np.unique(winners)), float(np.einsum("ij,ij->", gaps, gaps))), weights
 
-        tries = (learn(s, scaled, epochs, rate, c, rng) for s in starts for c in consciences)
-        self.codebook_ = Codebook(scaling.undo(min(tries, key=fault)), scaling)
+        tries = list(itertools.product(starts, consciences))
+        results = map_blocks(attempt, list(zip(tries, rng.spawn(len(tries)), strict=True)))
+        self.codebook_ = Codebook(scaling.undo(min(results, key=itemgetter(0))[1]), scaling)
         self.labels_ = self.codebook_.nearest(rows)[:, 0]
         self.hits_ = np.bincount(self.labels_, minlength=units)
         self.quantisation_error_ = self.codebook_.error(rows, self.labels_)
