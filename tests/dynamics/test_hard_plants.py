@@ -108,3 +108,47 @@ def test_hundreds_of_short_runs_are_all_used():
     model = nc.identify(nc.Log(np.split(u, 450), np.split(y, 450)), effort=0.02)
     assert not model.summary().notes
     assert model.linearize().gain == pytest.approx(1, rel=0.01)
+
+
+def test_a_ramp_and_a_warm_up_are_drift_but_self_heating_is_not():
+    u, k = staircase(2000, -1, 1, hold=(3, 25)), np.arange(2000)
+    y = lag(u, 0.85) + noise(2000, 0.02)
+    for drift in (k / 2000, -np.exp(-k / 400)):
+        found = drift_of(standard(u[:, None], y + drift)) * np.std(y + drift)
+        assert rmse(found, drift - drift.mean()) < 0.25 * drift.std()
+    assert drift_of(standard(u[:, None], y + lag(6 * u**2, 0.997))) is None
+
+
+@pytest.mark.parametrize(("runs", "pole"), [(60, 0.94), (1, 0.999)])
+def test_a_lag_as_slow_as_its_runs_is_no_integrator(runs, pole):
+    u = staircase(960, -1, 1, hold=(2, 12)) + np.repeat(noise(runs, 0.5), 960 // runs)
+    y = lag(u, pole) + noise(960, 0.001)
+    model = nc.identify(nc.Log(np.split(u, runs), np.split(y, runs)), effort=0.1)
+    assert model.linearize().gain == pytest.approx(1, rel=0.1)
+
+
+def test_a_double_integrator():
+    u = staircase(1000, -1, 1, hold=(5, 40))
+    y = 4e-4 * np.cumsum(np.cumsum(lag(u, 0)))
+    model = nc.identify(nc.Log(u, y + noise(1000, 0.01)), effort=0.1)
+    assert model.step_response(size=1.0, samples=300)[-1] == pytest.approx(18, rel=0.05)
+
+
+def test_an_integrator_that_is_seldom_read_beside_an_output_that_settles():
+    u = staircase(1500, -1, 1, hold=(5, 40))
+    y = np.column_stack([0.05 * np.cumsum(lag(u, 0)), 2 * lag(u, 0.8)]) + noise((1500, 2), 0.02)
+    y[1::2, 0] = y[1000:, 0] = np.nan
+    model = nc.identify(nc.Log([u[:1000], u[1000:]], [y[:1000], y[1000:]]), effort=0.1)
+    assert_allclose(model.step_response(size=1.0, samples=101)[-1, :, 0], [5, 2], rtol=0.02)
+    assert_allclose(model.linearize().gain, [[np.nan], [2]], rtol=0.02)
+    assert_allclose(model.steady_state(0.5), [np.nan, 1], rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    "runs", [[np.full(60, level) for level in (-1, -0.4, 0.5, 1)], [np.sin(np.arange(800) / 12)]]
+)
+def test_an_input_that_cannot_show_a_dead_time_is_given_none(runs):
+    y = [lag(u, 0.88) + noise(len(u), 0.002, n) for n, u in enumerate(runs)]
+    model = nc.identify(nc.Log(runs, y), effort=0.1)
+    assert model.delays == {"u": 1}
+    assert "cannot tell its dead time" in str(model.summary())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neuroctl.dynamics.fitting import correlation_time
 from neuroctl.dynamics.log import Run, held, is_dense
 from neuroctl.runtime.arrays import Bools, Floats, Ints
 
@@ -81,6 +82,24 @@ def _unexplained(y: Floats, X: Floats, basis: Floats) -> float:
     return float(np.sum((y - X @ fit[:-1] - fit[-1]) ** 2))
 
 
+def hides_dead_time(runs: Sequence[Run]) -> Bools:
+    """The inputs whose dead time looks like any lag: still within each run, one sine, or a ramp.
+
+    Such a signal follows from two of its earlier values, however far back they lie.
+    """
+    u = np.concatenate([run.u for run in runs])
+    hidden = ~np.any([np.ptp(run.u, axis=0) for run in runs], axis=0)
+    for i in np.flatnonzero(~hidden):
+        gap = max(round(correlation_time(u[:, i] - u[:, i].mean()) / 2), 1)
+        rows = np.concatenate(
+            [np.column_stack([v[2 * gap :, i], v[gap:-gap, i], v[: -2 * gap, i]]) for v, _ in runs]
+        )
+        if len(rows) > len(u) / 4:
+            fit = regress(rows[:, 1:], rows[:, :1])[0]
+            hidden[i] = np.std(rows[:, 0] - rows[:, 1:] @ fit[:-1]) < 0.05 * np.std(rows[:, 0])
+    return np.asarray(hidden)
+
+
 def dead_times(runs: Sequence[Run]) -> tuple[Ints, Ints, Bools]:
     """For each input of a scaled log with one output, the lag at which it first acts.
 
@@ -107,7 +126,11 @@ def dead_times(runs: Sequence[Run]) -> tuple[Ints, Ints, Bools]:
         own.append(
             np.concatenate([bank.states(np.nan_to_num(held(v)[:, 0])) for _, v in runs])[used]
         )
-    for i in list(range(inputs)) * min(inputs, 2):
+    else:  # Nothing else could stand for an integrator.
+        sums = np.concatenate([np.cumsum(u, axis=0) / len(u) for u, _ in runs])
+        filters = [np.column_stack([lags, sums[:, i]]) for i, lags in enumerate(filters)]
+        own.append(rows[used, None] / rows.max())
+    for i in np.flatnonzero(~hides_dead_time(runs)).tolist() * min(inputs, 2):
         others = np.hstack(own + [f[used - best[j]] for j, f in enumerate(filters) if j != i])
         basis, sizes, _ = np.linalg.svd(others, full_matrices=False)
         basis = basis[:, sizes > 1e-9 * sizes[0]]

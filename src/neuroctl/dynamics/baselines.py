@@ -12,7 +12,7 @@ import numpy as np
 from neuroctl.dynamics.bank import dead_times
 from neuroctl.dynamics.fitting import Draft, correlation, correlation_time, past_dead_time
 from neuroctl.dynamics.holdout import Folds, Trial, size_of
-from neuroctl.dynamics.integrating import integrated, integrates, rates
+from neuroctl.dynamics.integrating import integrated, ramps, rates
 from neuroctl.dynamics.linear import (
     fit_stable,
     narx_start,
@@ -116,8 +116,16 @@ class LinearSearch:
         folds = Folds(runs, self.scaling)
         errors = folds.errors(draft)
         errors -= errors.mean()
-        if integrates(draft.recurrence, runs):
-            return True, 0.0
+        if radius(draft.recurrence) > _limit(folds, _VERY_SLOW):
+            if ramps(draft, runs):
+                return True, 0.0
+            # What a linear model misses can make an integrator seem to leak, so try an exact one.
+            adding = Folds(runs, self.scaling, integrates=True)
+            exact = self._fitter(adding, "state space", tuple(delays))[0](1)
+            brisk = poles(exact.recurrence)[1] < _limit(folds)
+            slack = 1 + min(30 * correlation_time(errors) / errors.size, 1)
+            if brisk and exact.error < slack * draft.error and ramps(exact, runs):
+                return True, 0.0
         if not self.feedback or size_of(errors) < _LARGE_DISTURBANCE:
             return False, 0.0
         plain = fit_stable(replace(draft, whitened=False), runs, 16)
@@ -159,8 +167,15 @@ class LinearSearch:
             return _brisk(fit_stable(draft, runs, epochs), folds, epochs)
 
         def space(order: int) -> Draft:
-            draft = _brisk(state_space(sources, order, whitened, epochs), own, epochs)
-            return integrated(draft, runs, self.scaling, epochs) if folds.integrates else draft
+            draft = state_space(sources, order, whitened, epochs)
+            brisk = _brisk(draft, own, epochs)
+            if not folds.integrates:
+                return brisk
+            # Noise hides a slow pole of the rate, as in a double integrator. The output shows it.
+            drafts = [
+                integrated(d, runs, self.scaling, epochs) for d in dict.fromkeys([brisk, draft])
+            ]
+            return drafts[-1] if drafts[-1].error < drafts[0].error / 3 else drafts[0]
 
         if kind == "NARX":
             return narx, max(_ORDERS)

@@ -29,8 +29,7 @@ class Steps:
 
     def __init__(self, runs: Sequence[Run], scaling: Scaling, integrates: bool) -> None:
         u, y = (np.concatenate(part) for part in zip(*runs, strict=True))
-        y = np.diff(y[:, 0]) if integrates else y[:, 0]
-        y = y[~np.isnan(y)]
+        y = np.diff(y[~np.isnan(y)], int(integrates))
         hold = int(np.clip(4 * correlation_time(y - y.mean()) * len(u) / len(y), 30, 1000))
         levels = u[(len(u) * (0.618 * np.arange(_STEPS + 1) % 1)).astype(int)]
         self.run = Run(levels.repeat(hold, axis=0), np.zeros((hold * len(levels), 1)))

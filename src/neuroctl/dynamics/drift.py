@@ -5,24 +5,27 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from neuroctl.dynamics.bank import delayed, lagging
+from neuroctl.dynamics.fitting import quickest_hold
 from neuroctl.dynamics.log import Run
 from neuroctl.runtime.arrays import Floats, Ints
 
 _POINTS = 2000  # A longer log is averaged down to about this many.
 _MEMORIES = (1 / 100, 1 / 40, 1 / 15, 1 / 6, 1 / 2, 3)  # In lengths of the longest run.
 _SHORT = 1 / 30
+_FEWEST_MOVES = 25  # With fewer, what a linear fit misses of a bent plant is as slow as drift.
 # Band 0 has the three slowest cosines, and each next one is an octave. Drift lies below this one.
 _PLANT = 3
 _EXCESS = 20.0  # The errors' power in band 0 over that in the plant's band.
 _UNEXPLAINED, _EXPLAINED = 0.3, 0.15  # The errors' share of the output's power in those two.
 
 
-def _responses(runs: Sequence[Run], time: float) -> Iterator[Floats]:
-    """What a lag with this time constant makes of each input, and of an initial state."""
+def _responses(runs: Sequence[Run], time: float, starts: bool) -> Iterator[Floats]:
+    """What a lag with this time constant makes of each input, its square, and initial states."""
     pole = np.exp(-1 / time)
     for i in range(runs[0].u.shape[1]):
         yield np.concatenate([lagging(u[:, i], pole) for u, _ in runs])
-    for number in range(len(runs)) if len(runs) <= 8 else ():
+        yield np.concatenate([lagging(u[:, i] ** 2 - 1, pole) for u, _ in runs])
+    for number in range(len(runs)) if starts and len(runs) <= 8 else ():
         yield np.concatenate(
             [(i == number) * pole ** np.arange(len(y)) for i, (_, y) in enumerate(runs)]
         )
@@ -57,7 +60,7 @@ def drift_of(runs: Sequence[Run]) -> Floats | None:
     known = np.flatnonzero(~np.isnan(y))
     block = -(-known.size // _POINTS)
     points = known.size // block
-    if points < 64:
+    if points < 64 or y.size < _FEWEST_MOVES * quickest_hold(runs):
         return None
 
     def averaged(values: Floats) -> Floats:
@@ -75,12 +78,12 @@ def drift_of(runs: Sequence[Run]) -> Floats | None:
     bands = np.maximum(np.log2(np.arange(1, points)).astype(int) - 1, 0)
     bands, fits = bands.clip(max=bands[len(bands) * 3 // 4]), []
     for time in times:
-        columns += map(cosines, _responses(runs, time))
+        columns += map(cosines, _responses(runs, time, time < _SHORT * longest))
         if points < 3 * len(columns):
             return None
         if time >= longest * _MEMORIES[0]:
             errors, power = _whittle(np.column_stack(columns), cosines(y), bands)
-            fits.append((np.log(power[bands]).sum() + 8 * len(columns), time, errors, power))
+            fits.append((np.log(power[bands]).sum() + 6 * len(columns), time, errors, power))
     _, time, errors, power = min(fits, key=lambda fit: fit[0])
     share = power / (np.bincount(bands, cosines(y) ** 2) / np.bincount(bands) + 1e-14)
     slow = power[0] > _EXCESS * power[_PLANT] and share[0] > _UNEXPLAINED

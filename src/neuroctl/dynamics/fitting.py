@@ -128,6 +128,12 @@ def correlation_time(values: Floats) -> float:
     return float(2 * sums[: np.argmax(np.append(sums, 0) <= 0.05 * sums[0])].sum() / sums[0] - 1)
 
 
+def quickest_hold(runs: Sequence[Run]) -> float:
+    """About how many samples the liveliest input stays at one level."""
+    u = np.concatenate([run.u for run in runs])
+    return min(map(correlation_time, (u - u.mean(axis=0)).T))
+
+
 @dataclass(frozen=True)
 class _Evidence(LevenbergMarquardt):
     """LM with decay = noise / prior variance, and `priors` re-estimated in place (MacKay 1992).
@@ -157,7 +163,7 @@ class _Evidence(LevenbergMarquardt):
             time = np.mean([correlation_time(r) for r in objective.residuals(weights)])
             self._inflation.append(max(1.0, self.caution * float(time)))
         noise = self._inflation[-1] * 2 * error / objective.count
-        if self.widest is not None and epoch % 4 == 3:
+        if self.widest is not None and objective.size and epoch % 4 == 3:
             own = slice(objective.size)
             variances = bordered.variances(gram, objective.size, decay + 1e-9 * noise)
             if variances is not None:

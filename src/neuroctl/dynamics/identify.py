@@ -1,5 +1,6 @@
 """From a log to a model, with the structure chosen on held-out free runs."""
 
+import itertools
 import math
 import time
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ from neuroctl.dynamics.series import identify_series
 from neuroctl.dynamics.signals import Signals
 from neuroctl.dynamics.statespace import StateSpace
 from neuroctl.network import Scaling
-from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.arrays import Bools, Floats
 from neuroctl.runtime.errors import InputError, positive_number, whole_number
 from neuroctl.runtime.scores import rmse
 from neuroctl.runtime.summary import Table, show
@@ -134,8 +135,9 @@ def _identify_plant(log: Log, deadline: float, effort: float, seed: int) -> Dyna
     work, outcomes = effort * 12 * (max(rows, 500) / 1000) ** 0.55 / outputs**0.5, []
     for o, name in enumerate(log.output_names):
         seconds = (deadline - time.time()) / (outputs - o)
+        read = np.array([not np.isnan(y[:, o]).all() for _, y in runs])
         search = Search(
-            [Run(u[:, moving], y[:, [o]]) for u, y in runs],
+            [Run(u[:, moving], y[:, [o]]) for u, y in itertools.compress(runs, read)],
             scaling[[o, *(outputs + i for i in moving)]],
             feedback,
             min(work, 0.5 * cores() * max(seconds, 0.0)),
@@ -144,7 +146,7 @@ def _identify_plant(log: Log, deadline: float, effort: float, seed: int) -> Dyna
             time.time() + 0.9 * seconds,
             f"Modelling {name}",
         )
-        outcomes.append(search.run())
+        outcomes.append(_on_all_runs(search.run(), read))
     for name, outcome in zip(log.output_names, outcomes, strict=True):
         notes += [_FINDINGS[finding].format(name) for finding in outcome.findings]
     signals = Signals.of(log)
@@ -176,6 +178,20 @@ def _identify_plant(log: Log, deadline: float, effort: float, seed: int) -> Dyna
         tables=[_tried(*pair) for pair in pairs],
     )
     return model
+
+
+def _on_all_runs(outcome: Outcome, read: Bools) -> Outcome:
+    """With an initial state, the usual one, also for the runs in which the output was not read."""
+    if read.all():
+        return outcome
+    filled = {}
+    for trial in outcome.trials:
+        starts = np.zeros((len(read), trial.draft.order))
+        if len(trial.draft.starts) == read.sum():
+            starts[read] = trial.draft.starts
+        filled[trial] = replace(trial, draft=replace(trial.draft, starts=starts))
+    team, linear = [filled[trial] for trial in outcome.team], filled[outcome.linear]
+    return replace(outcome, team=team, linear=linear, trials=list(filled.values()))
 
 
 def _restart_errors(model: DynamicModel, runs: Sequence[Run]) -> Floats:

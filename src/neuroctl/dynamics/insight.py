@@ -8,7 +8,7 @@ import numpy as np
 from neuroctl.dynamics.observer import run_on
 from neuroctl.dynamics.recurrence import WHOLE, Recurrence, advance, propagate
 from neuroctl.dynamics.signals import Signals
-from neuroctl.runtime.arrays import Floats, Ints
+from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.errors import optional_module
 from neuroctl.runtime.summary import Summarised, Summary, Table
 
@@ -37,10 +37,15 @@ class Linearization(Summarised):
 
     @property
     def gain(self) -> Floats:
-        """The steady-state gain, (outputs, inputs). NaN if a pole is at 1, as in an integrator."""
-        if np.abs(self.poles - 1).min(initial=1) < 1e-9:
-            return np.full(self.D.shape, np.nan)
-        return self.C @ np.linalg.solve(np.eye(len(self.A)) - self.A, self.B) + self.D
+        """The steady-state gain, (outputs, inputs). NaN where an output integrates an input."""
+
+        def at(z: float) -> Floats:
+            return self.C @ np.linalg.solve(z * np.eye(len(self.A)) - self.A, self.B) + self.D
+
+        if np.abs(self.poles - 1).min(initial=1) > 1e-9:
+            return at(1.0)
+        near, nearer = at(1 + 1e-7), at(1 + 1e-8)
+        return np.where(np.isclose(near, nearer, rtol=0.01, atol=0), nearer, np.nan)
 
     def to_control(self) -> Any:
         """A python-control `StateSpace`."""
@@ -71,16 +76,35 @@ def _held(rec: Recurrence, row: Floats, u: Floats, samples: int) -> Floats:
     return tape[rec.depth :]
 
 
-def settle(rec: Recurrence, u: Floats) -> tuple[Floats, bool]:
-    """The tape row at which the model comes to rest under the inputs `u`, and whether it does."""
+def settle(rec: Recurrence, u: Floats) -> tuple[Floats, Bools]:
+    """The tape row at which the model comes to rest under the inputs `u`, and which cells do.
+
+    The others are left where they started.
+    """
     start = rec.tape(u[None], rec.output_scaling.offset[None])[-1]
-    for samples in (1000 + 4 * rec.depth, _LONGEST_SETTLING):
+    for samples, tolerance in ((1000 + 4 * rec.depth, 1e-10), (_LONGEST_SETTLING, 1e-4)):
         rows = _held(rec, start, start[rec.states :], samples)
         with np.errstate(invalid="ignore"):
-            if np.all(np.ptp(rows[-samples // 10 :], axis=0) < (1e-10 if samples < 5000 else 1e-4)):
-                at_bound = rec.bounds is not None and (rec.bounds == rows[-1, : rec.states]).any()
-                return (start, False) if at_bound else (rows[-1], True)
-    return start, False
+            settled = np.ptp(rows[-samples // 10 :], axis=0) < tolerance
+        if settled.all():
+            break
+    if rec.bounds is not None:
+        stuck = (rec.bounds == rows[-1, : rec.states]).any(axis=0)
+        settled[: rec.states] &= ~_downstream(rec, stuck)
+    return np.where(settled, rows[-1], start), settled
+
+
+def _downstream(rec: Recurrence, states: Bools) -> Bools:
+    """These states, and all that any weights connect them to."""
+    net = rec.network.with_weights(1.0 * (rec.network.weights != 0))
+    while True:
+        taps = reached = np.append(1.0 * states, np.zeros(rec.inputs))[rec.channels]
+        for layer in net.layers:
+            reached = layer.weights @ reached
+        reached = reached + (0 if net.bypass_weights is None else net.bypass_weights @ taps)
+        if not np.any((reached > 0) & ~states):
+            return states
+        states = states | (reached > 0)
 
 
 def resting_at(rec: Recurrence, u: Floats, y: Floats) -> Floats:

@@ -9,32 +9,46 @@ from dataclasses import replace
 
 import numpy as np
 
-from neuroctl.dynamics.fitting import Draft, correlation_time, on_runs, refine
+from neuroctl.dynamics.fitting import Draft, on_runs, quickest_hold, refine
 from neuroctl.dynamics.growth import linear_part, linear_variables, with_states
 from neuroctl.dynamics.insight import step_responses
 from neuroctl.dynamics.linear import poles, radius
-from neuroctl.dynamics.log import Run, is_dense
+from neuroctl.dynamics.log import Run, by_run
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.network import Network, Scaling
+from neuroctl.runtime.arrays import Floats
 
-_FEWEST_MOVES = 10
+_FEWEST_MOVES, _UNEXPLAINED = 10, 0.75
 
 
-def integrates(linear: Recurrence, runs: Sequence[Run]) -> bool:
-    """Whether a linear model's answer to a step is a ramp, on a log that is long enough to tell."""
-    samples, u = max(len(run.y) for run in runs), np.concatenate([run.u for run in runs])
-    moves = len(u) / min(map(correlation_time, (u - u.mean(axis=0)).T))
-    if moves < _FEWEST_MOVES or not is_dense(runs) or radius(linear) < 1 - 1 / samples:
+def ramps(linear: Draft, runs: Sequence[Run]) -> bool:
+    """Whether a linear model that explains the output's changes answers a step with a ramp."""
+    rec, (u, y) = linear.recurrence, (np.concatenate(part) for part in zip(*runs, strict=True))
+    hold = quickest_hold(runs)
+    if len(u) < _FEWEST_MOVES * hold:
         return False
-    rest = np.zeros(len(linear.scaling))
-    steps = step_responses(linear, rest, linear.input_scaling.scale, max(samples // 4, 10))
-    sizes = np.linalg.norm(steps[:, 0], axis=1)
-    return bool(sizes[-1] > 6 * sizes[: 1 + len(sizes) // 10].max())
+    both = np.hstack([rec.output_scaling.apply(y)] * 2)
+    both[:, 1] -= linear.simulate(runs)[:, 0]
+    known = [part[~np.isnan(part[:, 0])] for part in by_run(runs, both)]
+    gap = max(round(hold / 2 * sum(map(len, known)) / len(u)), 1)
+    changes = np.concatenate([part[gap:] - part[:-gap] for part in known])
+    if not changes.size or not np.std(changes[:, 1]) < _UNEXPLAINED * np.std(changes[:, 0]):
+        return False
+    steps = step_responses(rec, np.zeros(len(rec.scaling)), rec.input_scaling.scale, 10 * len(u))
+    sizes = np.maximum.accumulate(np.linalg.norm(steps[:, 0], axis=1))
+    return all(sizes[end - 1] > 6 * sizes[end // 10] for end in (len(sizes), len(u) // 4))
+
+
+def _rate(y: Floats) -> Floats:
+    """The mean step between each two readings, in the row half way."""
+    rows, rate = np.flatnonzero(~np.isnan(y[:, 0])), np.full(y.shape, np.nan)
+    rate[(rows[:-1] + rows[1:] + 1) // 2, 0] = np.diff(y[rows, 0]) / np.diff(rows)
+    return rate
 
 
 def rates(runs: Sequence[Run], scaling: Scaling) -> tuple[list[Run], Scaling]:
     """The log with the steps of its output in place of the output, and that log's scaling."""
-    steps = [Run(u, np.diff(y, axis=0, prepend=np.nan)) for u, y in runs]
+    steps = [Run(u, _rate(y)) for u, y in runs]
     own = Scaling.standard(np.concatenate([run.y for run in steps]))
     offset, scale = (
         np.append(own.offset, scaling.offset[1:]),
@@ -64,4 +78,5 @@ def integrated(rate: Draft, runs: Sequence[Run], scaling: Scaling, epochs: int) 
     )
     start = on_runs(draft, runs)
     fitted = refine(refine(start, runs, epochs // 2), runs, epochs // 2)  # Whitening is set anew.
-    return fitted if poles(fitted.recurrence)[1] <= radius(old) ** 0.5 else start
+    first, second = poles(fitted.recurrence)[:2]
+    return fitted if first < 1 + 1e-9 and second <= radius(old) ** 0.5 else start

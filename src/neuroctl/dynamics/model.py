@@ -173,7 +173,7 @@ class DynamicModel(Summarised):
         """Where the outputs settle under each row of `u`; NaN where they never do."""
         rec = self.recurrence
         rests = [insight.settle(rec, row) for row in self._signal(u, self.signals.inputs, "u")]
-        y = np.array([np.where(settled, row[: rec.outputs], np.nan) for row, settled in rests])
+        y = np.array([np.where(settled, row, np.nan)[: rec.outputs] for row, settled in rests])
         y = self._shaped(rec.output_scaling.undo(y))
         return y[0] if np.ndim(u) == int(rec.inputs > 1) else y
 

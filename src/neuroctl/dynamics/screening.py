@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import median_filter
 
-from neuroctl.dynamics.bank import LONGEST_DELAY, delayed, regress
+from neuroctl.dynamics.bank import LONGEST_DELAY, delayed, hides_dead_time, regress
 from neuroctl.dynamics.fitting import correlation_time
 from neuroctl.dynamics.log import Log, Run, held
 from neuroctl.runtime.arrays import Bools, Floats
@@ -107,7 +107,7 @@ def has_feedback(runs: Sequence[Run]) -> bool:
 def input_notes(log: Log) -> list[str]:
     """What the inputs of this log cannot have taught a model."""
     notes, u = [], log.u
-    for name, column in zip(log.input_names, u.T, strict=True):
+    for name, column, hidden in zip(log.input_names, u.T, hides_dead_time(log.runs), strict=True):
         if not np.ptp(column):
             notes.append(f"{name} never moves, so nothing is known of its effect.")
             continue
@@ -116,6 +116,11 @@ def input_notes(log: Log) -> list[str]:
             notes.append(
                 f"{name} takes only two levels, which cannot show a nonlinear gain. The model is "
                 "a guess between and beyond them: log a staircase of several levels."
+            )
+        elif hidden:
+            notes.append(
+                f"{name} is one sine, a ramp, or still within each run, so the log cannot tell its "
+                "dead time from a lag: log some steps, with the samples before them."
             )
         elif (moves := np.count_nonzero(np.diff(column))) < 6:
             notes.append(f"{name} moves only {moves} times, too few to trust: log more steps.")

@@ -104,10 +104,11 @@ class Search:
             finalists = [replace(t, draft=on_runs(t.draft, runs)) for t in finalists]
         team, score = [linear], linear.score
         if ratio < NETWORK_MUST_GAIN:
+            linear = whole.judged(linear)
             job = partial(self._complete, whole, last * self.work / len(finalists))
             finalists = map_jobs(job, list(enumerate(finalists)), f"{self.task}: on all rows")
             team, score = (
-                committee([*finalists, whole.judged(linear)], whole, self.members),
+                committee([*finalists, linear], whole, self.members),
                 ratio * linear.score,
             )
         trials = [linear, *finalists, *self.dropped, *others]
