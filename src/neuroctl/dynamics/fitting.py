@@ -30,6 +30,7 @@ _PRIORS = np.array([[0.5, 1, 30], [0.02, 0.5, 30], [0.02, 0.5, 30], [0.1, 1, 30]
 _MODEST = np.array([3, 1, 0.4, 0.3, 3]) ** 2
 EXACT = 1e-20  # A mean squared error, in scaled units, that is rounding alone.
 _LONGEST_PIECE = 25_000
+_BOLD_EPOCHS, _WARY = 20, 6.0
 _JUMP = 0.5  # A move of this many spreads of an input shows what a step does.
 _DITHER = 0.3  # Spreads of a smooth input for each spread of the model's error.
 
@@ -215,6 +216,24 @@ def refine(
     if noisy and draft.error < min(before, 1.0) / 3:
         return refine(draft, runs, max(epochs // 2, 2), None, given, seconds)
     return draft
+
+
+def refine_alone(draft: Draft, runs: Sequence[Run], epochs: int, rule: Rule | None) -> Draft:
+    """Train a network that no held-out readings will judge: boldly at first, and then warily.
+
+    Strong decay from the start would keep units from finding their work. Without it later, they
+    go on to memorise the disturbances of a short log.
+    """
+    first = refine(draft, runs, epochs if rule else min(epochs, _BOLD_EPOCHS), rule=rule)
+    if rule or epochs <= _BOLD_EPOCHS:
+        return first
+    second = refine(replace(first, caution=_WARY), runs, epochs - _BOLD_EPOCHS)
+    assert first.training is not None
+    assert second.training is not None
+    before, after = first.training.history, second.training.history
+    scores = np.append(before.train[:-1], after.train)
+    history = replace(after, train=scores, best_epoch=before.epochs + after.best_epoch)
+    return replace(second, training=replace(second.training, history=history))
 
 
 def on_runs(draft: Draft, runs: Sequence[Run]) -> Draft:

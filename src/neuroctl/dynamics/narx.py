@@ -6,7 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from neuroctl.dynamics.fitting import Draft, in_pieces, own_rule, past_dead_time, refine
+from neuroctl.dynamics.fitting import (
+    Draft,
+    in_pieces,
+    own_rule,
+    past_dead_time,
+    refine,
+    refine_alone,
+)
 from neuroctl.dynamics.growth import layer_sizes, with_layers
 from neuroctl.dynamics.lags import Lags, lag_list, narx_taps
 from neuroctl.dynamics.linear import fit_stable, least_squares, narx_draft, narx_start
@@ -75,7 +82,10 @@ class NARX(DynamicModel):
                 draft = with_layers(draft, None if horizon else runs, hidden, rng)
                 if horizon and horizon > _SHORT:
                     draft = refine(draft, runs, self.epochs // 3, _SHORT, rule)
-                draft = refine(draft, runs, self.epochs, horizon, rule)
+                if horizon:
+                    draft = refine(draft, runs, self.epochs, horizon, rule)
+                else:
+                    draft = refine_alone(draft, runs, self.epochs, rule)
                 fit = _finished(draft, runs, signals, horizon)
         self.fit_ = replace(fit, linear=linear, cautions=input_notes(log))
         return self

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from neuroctl.dynamics.fitting import in_pieces, on_runs, own_rule, past_dead_time, refine
+from neuroctl.dynamics.fitting import in_pieces, on_runs, own_rule, past_dead_time, refine_alone
 from neuroctl.dynamics.growth import layer_sizes, with_layers
 from neuroctl.dynamics.lags import lag_list
 from neuroctl.dynamics.linear import state_space, subspaces
@@ -70,7 +70,7 @@ class StateSpace(DynamicModel):
             fit = Fit.of(draft, signals, *finish(draft, runs))
             linear = replace(self, hidden=0, fit_=fit)
             if hidden:
-                draft = refine(with_layers(draft, runs, hidden, rng), runs, self.epochs, rule=rule)
+                draft = refine_alone(with_layers(draft, runs, hidden, rng), runs, self.epochs, rule)
                 fit = Fit.of(draft, signals, *finish(draft, runs))
         self.fit_ = replace(fit, linear=linear, cautions=input_notes(log))
         return self
