@@ -18,7 +18,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 import neuroctl as nc
-from benchmarks.common import shapes_table
+from benchmarks.common import cost, shapes_table
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.summary import Table
 
@@ -37,18 +37,27 @@ def _fits(feature: str, ours: object, name: str, peer: object, *data: Floats) ->
     return feature, shape, partial(ours.fit, *data), name, partial(peer.fit, *data)
 
 
-def _searches() -> Iterator[tuple]:
-    """A default fit chooses its size and decay, so its peer must too."""
-    grid = {"hidden_layer_sizes": [(20,), (64, 64)], "alpha": [1e-3, 1.0]}
+def _searches() -> Table:
+    """A default fit chooses its size and decay, so its peer must too. Both predict fresh rows."""
+    grid, rows = {"hidden_layer_sizes": [(20,), (64, 64)], "alpha": [1e-3, 1.0]}, []
     for shape in (15, 2), (1000, 10), (2000, 100), (1000, 10, 30), (30_000, 10):
+        (X, new), (Y, truth) = (np.split(v, shape[:1]) for v in table(shape[0] + 2000, *shape[1:]))
         peer = GridSearchCV(MLPRegressor(early_stopping=shape[0] > 10_000), grid, cv=3, n_jobs=-1)
-        yield _fits("default fit", nc.BPRegressor(), "MLP, grid of 4", peer, *table(*shape))
-    X, Y = table(1000, 10, 8)
-    peer = GridSearchCV(MLPClassifier(), grid, cv=3, n_jobs=-1)
-    yield _fits("8 classes", nc.BPClassifier(), "MLP, grid of 4", peer, X, Y.argmax(axis=1))
+        models = nc.BPRegressor(), peer
+        (seconds, memory), (theirs, _) = (cost(partial(model.fit, X, Y)) for model in models)
+        errors = [float(np.sqrt(np.mean((model.predict(new) - truth) ** 2))) for model in models]
+        rows.append(
+            [" x ".join(map(str, shape)), seconds, round(memory), theirs / seconds, *errors]
+        )
+    columns = ["rows x inputs x outputs", "seconds", "MB", "times faster", "RMSE", "its RMSE"]
+    return Table("Default fit beside a grid search over four MLPs (noise 0.2)", columns, rows)
 
 
 def _given() -> Iterator[tuple]:
+    X, Y = table(1000, 10, 8)
+    grid = {"hidden_layer_sizes": [(20,), (64, 64)], "alpha": [1e-3, 1.0]}
+    peer = GridSearchCV(MLPClassifier(), grid, cv=3, n_jobs=-1)
+    yield _fits("8 classes", nc.BPClassifier(), "MLP, grid of 4", peer, X, Y.argmax(axis=1))
     for hidden, shape in ((5,), (15, 2)), ((10, 10, 10, 10), (5000, 5)), ((30,), (5000, 100)):
         peer = MLPRegressor(hidden_layer_sizes=hidden, activation="tanh", solver="lbfgs")
         ours = nc.BPRegressor(hidden, trainer="bfgs", epochs=200, validation=0)
@@ -95,5 +104,5 @@ def run(data: Path | None) -> list[Table]:
             model.fit(X, (y > 0) * 1)
         nc.BPRegressor(3, trainer="lm").fit(X, np.tanh(X[:, 0]))
         nc.BPRegressor(300, trainer="adam", epochs=1).fit(X, y)
-        cases = (case for part in (_searches, _given, _uses, _classical) for case in part())
-        return [shapes_table("Table networks over input shapes", cases)]
+        cases = (case for part in (_given, _uses, _classical) for case in part())
+        return [_searches(), shapes_table("Table networks over input shapes", cases)]
