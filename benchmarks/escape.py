@@ -60,7 +60,7 @@ class Metered(TableObjective):
         super().online_epoch(weights, move, order, rate, momentum)
 
     def normal_equations(self, weights: Floats) -> tuple[float, Floats, Floats]:
-        self.charge(3 + weights.size / 2 + weights.size**2 / 6 / len(self.X))
+        self.charge(3 + weights.size / 2 + weights.size**2 / 6 / self.pieces)
         return super().normal_equations(weights)
 
 
