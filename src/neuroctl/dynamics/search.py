@@ -26,7 +26,7 @@ from neuroctl.network import Scaling
 from neuroctl.runtime.threads import map_jobs
 
 NETWORK_MUST_GAIN = 0.97
-_MOST_UNITS = 32
+_MOST_UNITS, _FEW_ROWS = 32, 8000
 # Caution, modest and whitened: see `Draft`.
 _TEMPERS = (
     (0.3, False, False),
@@ -72,32 +72,22 @@ class Search:
     def seconds(self) -> float:
         return max(self.deadline - time.time(), 0.0)
 
+    @property
+    def linear_search(self) -> LinearSearch:
+        return LinearSearch(self.scaling, self.feedback, self.deadline, self.task)
+
     def run(self) -> Outcome:
-        scaling, linear_search = (
-            self.scaling,
-            LinearSearch(self.scaling, self.feedback, self.deadline, self.task),
-        )
-        runs = self.runs
-        drift = drift_of([Run(scaling[1:].apply(u), scaling[:1].apply(y)) for u, y in runs])
-        if drift is not None and linear_search.integrates(excerpt(runs, 8000)):
-            drift = None
-        if drift is not None:
-            y = np.concatenate([run.y for run in runs])
-            runs = with_outputs(runs, y - scaling.scale[0] * drift[:, None])
-        found = linear_search.run(excerpt(runs, 8000))
+        steadied = self._without_drift()
+        runs = steadied or self.runs
+        found = self.linear_search.run(excerpt(runs, _FEW_ROWS))
         folds, linear, runs = found.folds, found.best, past_dead_time(runs, found.dead)
         self.earliest = found.earliest
         others = [trial for trial in found.trials if trial is not linear]
-        whole = Folds(runs, scaling, folds.whitening, folds.integrates)
+        whole = Folds(runs, self.scaling, folds.whitening, folds.integrates)
         last = 0.25 if whole.rows == folds.rows else 0.5  # The share of the work on all rows.
         finalists, ratio = list[Trial](), 1.0
         if linear.score > EXACT and self.seconds:
-            signed = (
-                with_signs(folds.runs, scaling, self.seed)
-                if linear.score > POOR_FIT and not folds.integrates
-                else None
-            )
-            entrants = partial(_entrants, found, linear_search.run(signed) if signed else None)
+            entrants = partial(_entrants, found, self._signed(found))
             finalists, ratio = self._rounds(folds, entrants, linear, (1 - last) * self.work)
         if whole.rows > folds.rows:
             linear = replace(linear, draft=fit_stable(on_runs(linear.draft, runs), runs, 6))
@@ -107,17 +97,30 @@ class Search:
             linear = whole.judged(linear)
             job = partial(self._complete, whole, last * self.work / len(finalists))
             finalists = map_jobs(job, list(enumerate(finalists)), f"{self.task}: on all rows")
-            team, score = (
-                committee([*finalists, linear], whole, self.members),
-                ratio * linear.score,
-            )
+            team, score = committee([*finalists, linear], whole, self.members), ratio * score
         trials = [linear, *finalists, *self.dropped, *others]
         findings = {
-            "drift": drift is not None,
+            "drift": steadied is not None,
             "integrator": folds.integrates,
             "feedback": folds.whitening > 0,
         }
         return Outcome(team, score, linear, trials, [name for name in findings if findings[name]])
+
+    def _without_drift(self) -> list[Run] | None:
+        """None if there is none. The wandering of an integrator is not drift."""
+        scaling, runs = self.scaling, self.runs
+        drift = drift_of([Run(scaling[1:].apply(u), scaling[:1].apply(y)) for u, y in runs])
+        if drift is None or self.linear_search.integrates(excerpt(runs, _FEW_ROWS)):
+            return None
+        y = np.concatenate([run.y for run in runs])
+        return with_outputs(runs, y - scaling.scale[0] * drift[:, None])
+
+    def _signed(self, plain: Baselines) -> Baselines | None:
+        """Linear models of the output with its signs given back, if it seems to have lost them."""
+        if plain.best.score <= POOR_FIT or plain.folds.integrates:
+            return None
+        runs = with_signs(plain.folds.runs, self.scaling, self.seed)
+        return self.linear_search.run(runs) if runs else None
 
     def _rounds(
         self, folds: Folds, entrants: Callable[[int, int], list[Trial]], linear: Trial, work: float
