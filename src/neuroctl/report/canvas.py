@@ -86,6 +86,17 @@ def panels(rows: int, columns: int = 1, height: float = 2.3) -> tuple[Figure, li
     return plot, axes
 
 
+def grid(count: int, height: float = 2.3, sets: int = 1) -> tuple[Figure, list[Axes]]:
+    """`sets` times `count` panels, at most three abreast. Each set starts a row."""
+    columns = 2 if count == 4 else min(count, 3)
+    rows = -(-count // columns)
+    plot, axes = panels(rows * sets, columns, height)
+    used = [panel for i, panel in enumerate(axes) if i % (rows * columns) < count]
+    for spare in set(axes) - set(used):
+        spare.remove()
+    return plot, used
+
+
 def label(text: object) -> str:
     """The user's text, kept from being read as mathematics or as a hidden legend entry."""
     return (" " * str(text).startswith("_")) + fonts.drawable(str(text)).replace("$", r"\$")

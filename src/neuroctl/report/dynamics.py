@@ -1,11 +1,10 @@
 """Plots of dynamic models."""
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from neuroctl.dynamics import DynamicModel, Log, Validation
-from neuroctl.report.canvas import BLUE, GREEN, GREY, ORANGE, label, legend, panels, trace
+from neuroctl.report.canvas import BLUE, GREEN, GREY, ORANGE, grid, label, legend, panels, trace
 from neuroctl.runtime.arrays import Floats
 
 _MOST_INPUTS, _MOST_PANELS = 8, 18
@@ -36,15 +35,6 @@ def plot_validation(validation: Validation, log: Log) -> Figure:
     return figure
 
 
-def _grid(count: int) -> tuple[Figure, list[Axes]]:
-    count = min(count, _MOST_PANELS)
-    columns = 2 if count == 4 else min(count, 3)
-    figure, axes = panels(-(-count // columns), columns)
-    for spare in axes[count:]:
-        spare.remove()
-    return figure, axes[:count]
-
-
 def _levels(model: DynamicModel, i: int, shares: Floats) -> Floats:
     """Rows of inputs: input i at these shares of its logged range, and the others at their mean."""
     limits, mean = model.signals.input_range, model.recurrence.input_scaling.offset
@@ -57,13 +47,17 @@ def _levels(model: DynamicModel, i: int, shares: Floats) -> Floats:
 def plot_steps(model: DynamicModel) -> Figure:
     """Each output after a step of each input by a tenth of its range, from three levels."""
     own = model.signals
-    figure, axes = _grid(len(own.inputs) * len(own.outputs))
+    figure, axes = grid(min(len(own.inputs) * len(own.outputs), _MOST_PANELS))
     pairs = np.ndindex(len(own.outputs), len(own.inputs))
+    shares, colours = np.array([0.15, 0.45, 0.75]), (GREEN, BLUE, ORANGE)
+    samples, responses = len(model.step_response()), {}
     for panel, (o, i) in zip(axes, pairs, strict=False):
-        shares, colours = np.array([0.15, 0.45, 0.75]), (GREEN, BLUE, ORANGE)
-        samples = len(model.step_response())
-        for u, share, colour in zip(_levels(model, i, shares), shares, colours, strict=True):
-            steps = model.step_response(u, samples=samples).reshape(samples, -1, len(own.inputs))
+        if i not in responses:
+            responses[i] = [
+                model.step_response(u, samples=samples).reshape(samples, -1, len(own.inputs))
+                for u in _levels(model, i, shares)
+            ]
+        for steps, share, colour in zip(responses[i], shares, colours, strict=True):
             name = f"from {100 * share:.0f} % of the range"
             trace(panel, np.arange(samples) * model.dt, steps[:, o, i], color=colour, label=name)
         panel.set_xlabel(
@@ -77,7 +71,7 @@ def plot_steps(model: DynamicModel) -> Figure:
 def plot_steady_state(model: DynamicModel) -> Figure:
     """Where each output settles across each input's range, with the other inputs at their mean."""
     own, curves = model.signals, {}
-    figure, axes = _grid(len(own.inputs) * len(own.outputs))
+    figure, axes = grid(min(len(own.inputs) * len(own.outputs), _MOST_PANELS))
     pairs = np.ndindex(len(own.outputs), len(own.inputs))
     for panel, (o, i) in zip(axes, pairs, strict=False):
         u = _levels(model, i, np.linspace(0, 1, 31))
@@ -94,7 +88,7 @@ def plot_steady_state(model: DynamicModel) -> Figure:
 def plot_correlations(validation: Validation) -> Figure:
     """The residual tests, failed ones first. A sound model stays within the band."""
     tests = sorted(validation.correlations, key=lambda test: test.passed)[:9]
-    figure, axes = _grid(max(len(tests), 1))
+    figure, axes = grid(max(len(tests), 1))
     for panel, test in zip(axes, tests, strict=False):
         panel.axhspan(-test.limit, test.limit, color=GREY, alpha=0.15, linewidth=0)
         lags = np.arange(1, test.values.size + 1)

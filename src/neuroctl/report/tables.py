@@ -5,26 +5,14 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from neuroctl.report.canvas import BLUE, GREY, ORANGE, label, legend, panels
+from neuroctl.report.canvas import BLUE, GREY, ORANGE, grid, label, legend, panels
 from neuroctl.runtime.arrays import as_columns, column_names, default_names
 from neuroctl.runtime.errors import InputError
 
 _MOST_POINTS, _MOST_BARS, _MOST_UNITS, _MOST_CURVES = 5000, 20, 30, 6
-
-
-def _grid(count: int, height: float, sets: int = 1) -> tuple[Figure, list[Axes]]:
-    """`sets` times `count` panels, at most three abreast. Each set starts a row."""
-    columns = 2 if count == 4 else min(count, 3)
-    rows = -(-count // columns)
-    figure, axes = panels(rows * sets, columns, height)
-    used = [panel for i, panel in enumerate(axes) if i % (rows * columns) < count]
-    for spare in set(axes) - set(used):
-        spare.remove()
-    return figure, used
 
 
 def plot_training(model: Any) -> Figure:
@@ -49,7 +37,7 @@ def plot_predictions(measured: Any, predicted: Any, names: Sequence[str] = ()) -
     if X.shape != Y.shape:
         raise InputError(f"measured has shape {X.shape} and predicted {Y.shape}. Make them agree.")
     names = names or column_names(measured) or default_names("y", X.shape[1])
-    figure, axes = _grid(len(names), 4 if len(names) < 3 else 2.8)
+    figure, axes = grid(len(names), 4 if len(names) < 3 else 2.8)
     step = -(-len(X) // _MOST_POINTS)
     for panel, name, x, y in zip(axes, names, X.T, Y.T, strict=True):
         ends = [np.nanmin(x), np.nanmax(x)]
@@ -99,7 +87,7 @@ def plot_responses(model: Any, X: Any = None, columns: Sequence[str] = ()) -> Fi
     classes = hasattr(model, "classes_")
     outputs = (model.grades_ or model.output_names_) if classes else model.output_names_
     sets = [outputs] if classes else [[name] for name in outputs[:3]]
-    figure, axes = _grid(len(curves), 2.3, len(sets))
+    figure, axes = grid(len(curves), 2.3, len(sets))
     for number, names in enumerate(sets):
         row = axes[number * len(curves) : (number + 1) * len(curves)]
         for panel, curve in zip(row, curves, strict=True):
