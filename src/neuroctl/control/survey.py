@@ -10,7 +10,7 @@ from neuroctl.control.linear import Linear, as_controlled
 from neuroctl.control.observer import Estimator
 from neuroctl.control.wiring import RATE, Wiring
 from neuroctl.dynamics import DynamicModel
-from neuroctl.dynamics.recurrence import fill
+from neuroctl.dynamics.observer import holding
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 
@@ -64,11 +64,8 @@ class Survey:
 
     def _settle(self, row: Floats) -> Floats | None:
         """Where the model comes to rest from this row with its inputs held, if it does."""
-        rec = self.rec
-        tape = np.tile(row, (rec.depth + _SETTLING, 1))
-        tape[rec.depth :, : rec.states] = np.nan
-        fill(rec.machine(), tape, rec.depth)
-        calm = np.abs(tape[-1] - tape[-2]).max() <= 1e-3 * np.abs(tape[rec.depth] - row).max()
+        tape = holding(self.rec, row, _SETTLING)
+        calm = np.abs(tape[-1] - tape[-2]).max() <= 1e-3 * np.abs(tape[0] - row).max()
         return tape[-1] if calm and np.isfinite(tape[-1]).all() else None
 
     def _find_centre(self) -> None:

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from neuroctl.dynamics.linear import (
     subspaces,
     within,
 )
-from neuroctl.dynamics.log import Run
+from neuroctl.dynamics.log import Run, scaled_runs
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.threads import map_jobs
@@ -54,7 +54,7 @@ class Baselines:
     shortest: Ints
     earliest: int
 
-    @property
+    @cached_property
     def best(self) -> Trial:
         return simplest(self.trials)
 
@@ -87,8 +87,7 @@ class LinearSearch:
     task: str
 
     def run(self, runs: Sequence[Run]) -> Baselines:
-        scaled = [Run(self.scaling[1:].apply(u), self.scaling[:1].apply(y)) for u, y in runs]
-        best, shortest, direct = dead_times(scaled)
+        best, shortest, direct = dead_times(scaled_runs(runs, self.scaling))
         stepped = np.mean(np.diff(runs[0].u, axis=0) == 0) > 0.5  # Then a direct term is plain.
         earliest = int(self.feedback or (stepped and not direct.any()))
         runs = past_dead_time(runs, best.max())
@@ -99,7 +98,8 @@ class LinearSearch:
         trials = list(itertools.chain(*found))
         if simplest(trials).score > POOR_FIT:  # Too poor a fit to trust its dead times.
             shortest = np.where(shortest <= 8, 1, shortest)
-            kinds = dict.fromkeys(("state space", tuple(d)) for d in (shortest, shortest**0))
+            delays = shortest, np.ones_like(shortest)
+            kinds = dict.fromkeys(("state space", tuple(d)) for d in delays)
             more = [(kind, jobs[0][1]) for kind in kinds if kind not in dict(jobs)]
             trials += [trial for job in more for trial in self._by_order(folds, job)]
         return Baselines(trials, folds, int(best.max()), shortest, earliest)

@@ -11,7 +11,7 @@ import numpy as np
 
 from neuroctl.dynamics.fitting import Draft, in_pieces
 from neuroctl.dynamics.holdout import Trial
-from neuroctl.dynamics.log import Log, Run, checked
+from neuroctl.dynamics.log import Log, Run, checked, scaled_runs
 from neuroctl.dynamics.merging import merge
 from neuroctl.dynamics.model import DynamicModel, Fit
 from neuroctl.dynamics.narx import NARX
@@ -130,8 +130,7 @@ def _identify_plant(log: Log, deadline: float, effort: float, seed: int) -> Dyna
             f"The fit uses {rows:,} of the {len(log):,} rows. It skips runs that are very short or "
             "have no readings, and takes stretches from all over a very long log."
         )
-    scaled = [Run(scaling[outputs:].apply(u), scaling[:outputs].apply(y)) for u, y in runs]
-    feedback = has_feedback(excerpt(scaled, 10_000))
+    feedback = has_feedback(excerpt(scaled_runs(runs, scaling), 10_000))
     work, outcomes = effort * 12 * (max(rows, 500) / 1000) ** 0.55 / outputs**0.5, []
     for o, name in enumerate(log.output_names):
         seconds = (deadline - time.time()) / (outputs - o)
@@ -159,15 +158,16 @@ def _identify_plant(log: Log, deadline: float, effort: float, seed: int) -> Dyna
         return _as_model(merge(teams, scaling, moving), runs, signals, seed, held_out)
 
     model = winner()
-    fragile = _restart_errors(model, runs) > NETWORK_MUST_GAIN * _restart_errors(linear, runs)
+    fragile = np.array([outcome.team != [outcome.linear] for outcome in outcomes])
+    if fragile.any():
+        fragile &= _restart_errors(model, runs) > NETWORK_MUST_GAIN * _restart_errors(linear, runs)
     for o in np.flatnonzero(fragile).tolist():
         own = outcomes[o]
-        if own.team != [own.linear]:
-            outcomes[o] = replace(own, team=[own.linear], score=own.linear.score)
-            notes.append(
-                f"The best networks for {log.output_names[o]} did no better when started in "
-                "mid-log, so the linear model is used."
-            )
+        outcomes[o] = replace(own, team=[own.linear], score=own.linear.score)
+        notes.append(
+            f"The best networks for {log.output_names[o]} did no better when started in "
+            "mid-log, so the linear model is used."
+        )
     model = winner() if fragile.any() else model
     pairs = list(zip(log.output_names, outcomes, scaling.scale.tolist(), strict=False))
     model.fit_ = replace(

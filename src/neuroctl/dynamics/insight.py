@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.dynamics.observer import run_on
+from neuroctl.dynamics.observer import holding
 from neuroctl.dynamics.recurrence import WHOLE, Recurrence, advance, propagate
 from neuroctl.dynamics.signals import Signals
 from neuroctl.runtime.arrays import Bools, Floats, Ints
@@ -68,14 +68,6 @@ def _labels(signals: Signals) -> dict[str, Any]:
     return {"dt": signals.dt or True, "inputs": u, "outputs": y}
 
 
-def _held(rec: Recurrence, row: Floats, u: Floats, samples: int) -> Floats:
-    """The tape rows that follow rest in `row` when the scaled inputs move to `u` and stay."""
-    tape = np.tile(row, (rec.depth + samples, 1))
-    tape[rec.depth :, rec.states :] = u
-    run_on(rec.machine(), tape, rec.depth)
-    return tape[rec.depth :]
-
-
 def settle(rec: Recurrence, u: Floats) -> tuple[Floats, Bools]:
     """The tape row at which the model comes to rest under the inputs `u`, and which cells do.
 
@@ -83,7 +75,7 @@ def settle(rec: Recurrence, u: Floats) -> tuple[Floats, Bools]:
     """
     start = rec.tape(u[None], rec.output_scaling.offset[None])[-1]
     for samples, tolerance in ((1000 + 4 * rec.depth, 1e-10), (_LONGEST_SETTLING, 1e-4)):
-        rows = _held(rec, start, start[rec.states :], samples)
+        rows = holding(rec, start, samples)
         with np.errstate(invalid="ignore"):
             settled = np.ptp(rows[-samples // 10 :], axis=0) < tolerance
         if settled.all():
@@ -116,7 +108,7 @@ def resting_at(rec: Recurrence, u: Floats, y: Floats) -> Floats:
 
     def movement(states: Floats) -> Floats:
         row[further] = states
-        return np.asarray(_held(rec, row, row[rec.states :], 1)[0] - row)[: rec.states]
+        return np.asarray(holding(rec, row, 1)[0] - row)[: rec.states]
 
     if rec.states > rec.outputs:
         row[further] = least_squares(movement, row[further].copy()).x
@@ -127,8 +119,8 @@ def step_responses(rec: Recurrence, row: Floats, sizes: Floats, samples: int | N
     """(samples, outputs, inputs): what a step of each input at sample 0 adds to the outputs."""
     u, count = row[rec.states :], samples or _LONGEST_STEP
     steps = np.diag(sizes / rec.input_scaling.scale)
-    moved = np.stack([_held(rec, row, u + step, count)[:, : rec.outputs] for step in steps], -1)
-    moved -= _held(rec, row, u, count)[:, : rec.outputs, None]
+    moved = np.stack([holding(rec, row, count, u + step)[:, : rec.outputs] for step in steps], -1)
+    moved -= holding(rec, row, count, u)[:, : rec.outputs, None]
     if samples is None:
         unsettled = (np.abs(moved - moved[-1]) > 0.01 * np.abs(moved).max()).any(axis=(1, 2))
         moved = moved[: max(int(1.3 * np.flatnonzero(unsettled).max(initial=0)), 20)]

@@ -9,7 +9,7 @@ from scipy.linalg import solve_discrete_lyapunov
 from neuroctl.dynamics.bank import Bank, regress
 from neuroctl.dynamics.fitting import Draft, on_runs, refine
 from neuroctl.dynamics.growth import linear_part, linear_variables, with_states
-from neuroctl.dynamics.log import Run, by_run, is_dense
+from neuroctl.dynamics.log import Run, by_run, is_dense, scaled_runs
 from neuroctl.dynamics.objective import FreeRunObjective, Variables
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.network import Network, Scaling
@@ -124,7 +124,7 @@ class Subspace:
         self.runs, self.scaling, self.delays = runs, scaling, delays
         self.outputs = outputs = runs[0].y.shape[1]
         self.bank = bank = Bank.suiting(runs, len(delays) + feedback * outputs, order)
-        scaled = [Run(scaling[outputs:].apply(u), scaling[:outputs].apply(y)) for u, y in runs]
+        scaled = scaled_runs(runs, scaling)
         parts = [bank.regressors(run, delays, feedback) for run in scaled]
         self.filters, self.inputs = (np.concatenate(part) for part in zip(*parts, strict=True))
         self.y = np.concatenate([run.y for run in scaled])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Floats, as_columns, column_names, default_names, in_order
 from neuroctl.runtime.errors import InputError, positive_number
 
@@ -37,6 +38,13 @@ def by_run(runs: Sequence[Run], rows: Floats) -> list[Floats]:
 def with_outputs(runs: Sequence[Run], y: Floats) -> list[Run]:
     """The same runs with other outputs, which are given stacked."""
     return [Run(run.u, own) for run, own in zip(runs, by_run(runs, y), strict=True)]
+
+
+def scaled_runs(runs: Sequence[Run], scaling: Scaling) -> list[Run]:
+    """`scaling` is that of the outputs, followed by that of the inputs."""
+    outputs = runs[0].y.shape[1]
+    of_y, of_u = scaling[:outputs], scaling[outputs:]
+    return [Run(of_u.apply(u), of_y.apply(y)) for u, y in runs]
 
 
 def _as_runs(signal: Any) -> list[Any]:

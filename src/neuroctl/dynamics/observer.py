@@ -46,6 +46,15 @@ def run_on(m: Machine, tape: Floats, start: int) -> None:
         advance(m, tape, k, WHOLE)
 
 
+def holding(rec: Recurrence, row: Floats, samples: int, u: Floats | None = None) -> Floats:
+    """The tape rows that follow rest in `row`, with its inputs held, or moved to the scaled `u`."""
+    tape = np.tile(row, (rec.depth + samples, 1))
+    if u is not None:
+        tape[rec.depth :, rec.states :] = u
+    run_on(rec.machine(), tape, rec.depth)
+    return tape[rec.depth :]
+
+
 @dataclass(frozen=True, eq=False)
 class Observer:
     """The statistics of the training log that turn readings into states and corrections.
@@ -185,8 +194,7 @@ def _rest_map(rec: Recurrence, logged: Floats) -> Floats:
     speeds = [np.abs(np.diff(logged, axis=0, prepend=np.inf)).sum(1)[:: 1 + len(logged) // 5000]]
     hold = int(np.clip(10 * correlation_time(logged[:, 0] - logged[:, 0].mean()), 200, 3000))
     for row in logged[np.linspace(0, len(logged) - 1, 30).astype(int)]:
-        tape = np.tile(row, (rec.depth + hold, 1))
-        run_on(rec.machine(), tape, rec.depth)
+        tape = holding(rec, row, hold)
         if np.all((tape[-1] >= low) & (tape[-1] <= high)):
             rows.append(np.tile(tape[-1], (1 + len(rows[0]) // 30, 1)))
             speeds.append(np.full(len(rows[-1]), np.abs(tape[-1] - tape[-2]).sum()))

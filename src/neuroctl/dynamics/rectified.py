@@ -8,7 +8,7 @@ import numpy as np
 from neuroctl.dynamics.bank import Bank
 from neuroctl.dynamics.fitting import Draft
 from neuroctl.dynamics.growth import linear_part, with_units
-from neuroctl.dynamics.log import Run, with_outputs
+from neuroctl.dynamics.log import Run, scaled_runs, with_outputs
 from neuroctl.network import Scaling
 
 _STARTS, _PASSES = 200, 25
@@ -22,9 +22,9 @@ def with_signs(runs: Sequence[Run], scaling: Scaling, seed: int) -> list[Run] | 
     From many random starts, a regression on filtered inputs and the signs of its predictions
     are improved in turn (Gerchberg and Saxton 1972). The lowest readings stand for zero.
     """
-    inputs, y = runs[0].u.shape[1], np.concatenate([scaling[:1].apply(y)[:, 0] for _, y in runs])
+    scaled = scaled_runs(runs, scaling)
+    inputs, y = runs[0].u.shape[1], np.concatenate([run.y[:, 0] for run in scaled])
     bank, known = Bank.suiting(runs, inputs), ~np.isnan(y)
-    scaled = (Run(scaling[1:].apply(run.u), run.y) for run in runs)
     parts = [np.hstack(bank.regressors(run, np.zeros(inputs, int), False)) for run in scaled]
     X = np.column_stack([np.concatenate(parts), np.ones(len(y))])[known]
     basis, sizes, _ = np.linalg.svd(X, full_matrices=False)

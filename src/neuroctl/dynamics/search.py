@@ -19,7 +19,7 @@ from neuroctl.dynamics.fitting import Draft, on_runs, past_dead_time, refine
 from neuroctl.dynamics.growth import grow, with_earlier_taps, with_state
 from neuroctl.dynamics.holdout import Folds, Trial, committee, fair_ratio, size_of
 from neuroctl.dynamics.linear import fit_stable
-from neuroctl.dynamics.log import Run, with_outputs
+from neuroctl.dynamics.log import Run, scaled_runs, with_outputs
 from neuroctl.dynamics.rectified import rectified, with_signs
 from neuroctl.dynamics.screening import excerpt
 from neuroctl.network import Scaling
@@ -109,7 +109,7 @@ class Search:
     def _without_drift(self) -> list[Run] | None:
         """None if there is none. The wandering of an integrator is not drift."""
         scaling, runs = self.scaling, self.runs
-        drift = drift_of([Run(scaling[1:].apply(u), scaling[:1].apply(y)) for u, y in runs])
+        drift = drift_of(scaled_runs(runs, scaling))
         if drift is None or self.linear_search.integrates(excerpt(runs, _FEW_ROWS)):
             return None
         y = np.concatenate([run.y for run in runs])
