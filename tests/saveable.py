@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 
 import neuroctl as nc
 from neuroctl.control.design import KINDS
-from neuroctl.io.model_file import VERSION
+from neuroctl.io.migrations import VERSION
 from neuroctl.training import RULES
 
 STORED = Path(__file__).parent / "io/stored"

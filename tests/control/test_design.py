@@ -9,8 +9,9 @@ import neuroctl as nc
 from neuroctl.control import KINDS
 from neuroctl.control.feedback_objectives import LoopObjective, Runs
 from neuroctl.dynamics import DynamicModel
-from neuroctl.dynamics.model import Fit, Signals
+from neuroctl.dynamics.model import Fit
 from neuroctl.dynamics.recurrence import Recurrence
+from neuroctl.dynamics.signals import Signals
 
 INVERSES = ["narma-l2", "inverse", "internal-model"]
 

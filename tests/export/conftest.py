@@ -6,8 +6,9 @@ import pytest
 from support import random_network
 
 import neuroctl as nc
-from neuroctl.dynamics.model import Fit, Signals
+from neuroctl.dynamics.model import Fit
 from neuroctl.dynamics.recurrence import Recurrence
+from neuroctl.dynamics.signals import Signals
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,9 @@ from support import known_model
 
 import neuroctl as nc
 from neuroctl.control import KINDS, STATUSES
-from neuroctl.dynamics.model import Fit, Signals
+from neuroctl.dynamics.model import Fit
 from neuroctl.dynamics.recurrence import Recurrence
+from neuroctl.dynamics.signals import Signals
 from neuroctl.export import c_files
 from neuroctl.workflows.demo import experiment
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from neuroctl.control import feedback_law as law
 from neuroctl.control.feedback_law import ISSUED, Feedback, Tapped, feedback_reset, feedback_step
 from neuroctl.control.limits import shaped
 from neuroctl.control.observer import Estimator
-from neuroctl.control.shell import Controller, bind
+from neuroctl.control.shell import Controller, bind, cells
 from neuroctl.network import Network
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, choose, whole_number
@@ -83,7 +84,8 @@ class NetworkController(Controller):
 
     def _memory(self) -> dict[str, Floats]:
         o = self.observer
-        return {"tape": o.tape[: o.now + 1], "drift": o.drift, "memory": self.law.memory}
+        own = cells(self.law.memory, vars(law), "bias first second mismatch issued")
+        return {"tape": o.tape[: o.now + 1], "drift": o.drift} | own
 
     def summary(self) -> Summary:
         s = self.settings

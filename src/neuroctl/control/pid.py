@@ -8,7 +8,7 @@ import numpy as np
 
 from neuroctl.control import pid_law as law
 from neuroctl.control.limits import per_signal, shaped
-from neuroctl.control.shell import Controller, bind
+from neuroctl.control.shell import Controller, bind, cells
 from neuroctl.control.wiring import Wiring
 from neuroctl.dynamics.recurrence import LONGEST_LAG
 from neuroctl.network import Network, Transfer
@@ -161,8 +161,9 @@ class PID(Controller):
 
     def _memory(self) -> dict[str, Floats]:
         learnt = ("errors", "moves", "weights", "changes", "signals")
-        names = ("memory", *(learnt if self.settings.learning else ()))
-        return {name: getattr(self.law, name) for name in names}
+        singles, memory = "error slope last reading earlier issued clipped fresh", self.law.memory
+        state = cells(memory, vars(law), singles) | cells(memory, vars(law), "gains terms push", 3)
+        return state | {name: getattr(self.law, name) for name in learnt if self.settings.learning}
 
     @property
     def gains(self) -> Floats:

@@ -113,6 +113,14 @@ def bind(kernel: Any, *arguments: Any) -> Callable[[], Any]:
     return partial(kernel.compile(tuple(map(numba.typeof, arguments))), *arguments)
 
 
+def cells(memory: Floats, places: dict[str, Any], names: str, width: int = 1) -> dict[str, Floats]:
+    """Views of a law's memory by name, so that a stored state does not depend on their order.
+
+    `places` holds each cell's position under its name in capitals.
+    """
+    return {name: memory[..., places[name.upper()] :][..., :width] for name in names.split()}
+
+
 def new_shell(wiring: Wiring) -> Shell:
     low, high = wiring.ranges
     span = high - low

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ class Wiring:
         moved: the inputs that the controller sets. The others are measured disturbances.
         controlled: the outputs that have set-points.
         watched: further outputs that are read because they have limits.
-        limits: rows LOW, HIGH and RATE, with a column for each moved input.
+        low, high, rate: the limits of each moved input, and of its change in one sample.
         logged: the lowest and highest logged value of each of `inputs + outputs`, if known.
     """
 
@@ -33,7 +34,9 @@ class Wiring:
     controlled: tuple[str, ...]
     watched: tuple[str, ...]
     dt: float | None
-    limits: Floats
+    low: Floats
+    high: Floats
+    rate: Floats
     logged: Floats | None = None
 
     def __post_init__(self) -> None:
@@ -47,7 +50,7 @@ class Wiring:
                 raise InputError(f"Cannot pick {list(picked)} from {list(names)}. Name each once.")
         if self.dt is not None:
             positive_number("dt", self.dt)
-        low, high, rate = shaped(self, "limits", 3, len(self.moved))
+        low, high, rate = (shaped(self, name, len(self.moved)) for name in ("low", "high", "rate"))
         if not (low < high).all():
             raise InputError(f"limits are {low} to {high}. Put the low one first.")
         if not (rate > 0).all():
@@ -66,7 +69,7 @@ class Wiring:
     ) -> "Wiring":
         """For a controller with no model, which moves every input and controls every output."""
         u, y = tuple(inputs), tuple(outputs)
-        return cls(u, y, u, y, (), dt, _limits(limits, rate, u))
+        return cls(u, y, u, y, (), dt, *_limits(limits, rate, u))
 
     @classmethod
     def of(
@@ -87,7 +90,12 @@ class Wiring:
             logged = np.hstack([own.input_range, own.output_range])
         outputs = _pick(controlled, own.outputs, "output")
         box = _limits(limits, rate, moved)
-        return cls(own.inputs, own.outputs, moved, outputs, (), own.dt, box, logged)
+        return cls(own.inputs, own.outputs, moved, outputs, (), own.dt, *box, logged)
+
+    @cached_property
+    def limits(self) -> Floats:
+        """Rows LOW, HIGH and RATE, as kernels read them."""
+        return np.array([self.low, self.high, self.rate])
 
     @property
     def disturbances(self) -> tuple[str, ...]:
@@ -117,8 +125,8 @@ class Wiring:
         return self.logged[:, columns]
 
 
-def _limits(limits: Any, rate: Any, names: tuple[str, ...]) -> Floats:
-    return np.array([*bounds(limits, names, "limits"), per_signal(rate, names, "rate", np.inf)])
+def _limits(limits: Any, rate: Any, names: tuple[str, ...]) -> tuple[Floats, Floats, Floats]:
+    return *bounds(limits, names, "limits"), per_signal(rate, names, "rate", np.inf)
 
 
 def _pick(wanted: Any, names: tuple[str, ...], what: str) -> tuple[str, ...]:

@@ -1,8 +1,9 @@
-"""The only classes that a model file can name, by the module that exports each.
+"""The only classes that a model file can name, each under a tag that is fixed for good."""
 
-A stored name stays valid for good: when a class moves, only its module changes here.
-"""
+from importlib import import_module
+from typing import Any
 
+# The tags in each module. After a class is renamed, write `Tag=NewName`.
 _MODULES = {
     "competitive": "Competitive LVQ SOM",
     "competitive.codebook": "Codebook",
@@ -11,14 +12,14 @@ _MODULES = {
     "control.learners": "ActorCritic FeedbackErrorController RBFAdaptiveController",
     "control.learners.adaptive": "AdaptiveSettings",
     "control.learners.feedback_error": "FeedbackErrorSettings",
-    "control.observer": "Estimator",
+    "control.observer": "KalmanFilter=Estimator",
     "control.pid": "PID Gains Learning",
     "control.predictive": "PredictiveController",
-    "control.predictive_tuning": "Plan",
-    "control.wiring": "Wiring",
+    "control.predictive_tuning": "PredictiveSettings=Plan",
+    "control.wiring": "Channels=Wiring",
     "dynamics": "NARX StateSpace",
     "dynamics.model": "Fit",
-    "dynamics.observer": "Observer",
+    "dynamics.observer": "ErrorModel=Observer",
     "dynamics.recurrence": "Recurrence",
     "dynamics.signals": "Signals",
     "feedforward.adaline": "Adaline",
@@ -44,4 +45,21 @@ _MODULES = {
     "ScaledConjugateGradient LevenbergMarquardt BayesianRegularisation "
     "ImmuneGenetic",
 }
-HOMES = {name: f"neuroctl.{module}" for module, names in _MODULES.items() for name in names.split()}
+
+HOMES = {
+    entry.partition("=")[0]: (f"neuroctl.{module}", entry.rpartition("=")[2])
+    for module, entries in _MODULES.items()
+    for entry in entries.split()
+}
+_TAGS = {name: tag for tag, (_, name) in HOMES.items()}
+
+
+def class_of(tag: str) -> Any:
+    module, name = HOMES[tag]
+    return getattr(import_module(module), name)
+
+
+def tag_of(cls: type) -> str | None:
+    """None for a class that cannot be stored, even if it shares its name with one that can."""
+    tag = _TAGS.get(cls.__name__)
+    return tag if tag and class_of(tag) is cls else None

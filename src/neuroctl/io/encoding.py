@@ -8,12 +8,12 @@ constructors, and so are checked as any other input is.
 import dataclasses
 import math
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from neuroctl.io.classes import HOMES
+from neuroctl.io.classes import HOMES, class_of, tag_of
+from neuroctl.io.migrations import migrated
 from neuroctl.runtime.errors import InputError
 
 MOST_BYTES = 500_000_000
@@ -63,15 +63,15 @@ def encode(value: Any) -> Any:
         return {"tuple": encode(list(value))}
     if isinstance(value, Mapping):
         return {"dict": [encode(list(pair)) for pair in value.items()]}
-    name = type(value).__name__
-    if name not in HOMES or not type(value).__module__.startswith("neuroctl."):
+    name, tag = type(value).__name__, tag_of(type(value))
+    if tag is None:
         from neuroctl.training import Rule
 
         if isinstance(value, Rule):  # A file holds no code, and the weights do without it.
             return getattr(value, "name", name)
         what = "net.to_native()" if hasattr(value, "to_native") else "a model or a controller"
         raise InputError(f"A {name} cannot be saved. Save {what}.")
-    return {"class": name, "state": {key: encode(item) for key, item in _state(value).items()}}
+    return {"class": tag, "state": {key: encode(item) for key, item in _state(value).items()}}
 
 
 def _array(dtype: str, shape: list[Any], values: list[Any]) -> np.ndarray:
@@ -86,14 +86,15 @@ def _array(dtype: str, shape: list[Any], values: list[Any]) -> np.ndarray:
     return np.array(values, dtype=dtype).reshape(shape)
 
 
-def decode(data: Any, depth: int = 0) -> Any:
+def decode(data: Any, version: int, depth: int = 0) -> Any:
+    """The object that `data` stands for in this `version` of the format."""
     if depth > MOST_NESTING:
         raise ValueError(f"it nests deeper than the limit of {MOST_NESTING} levels")
 
     def each(items: list[Any]) -> list[Any]:
         if {list, dict}.isdisjoint(map(type, items)):
             return items
-        return [decode(item, depth + 1) for item in items]
+        return [decode(item, version, depth + 1) for item in items]
 
     match data:
         case list():
@@ -106,9 +107,12 @@ def decode(data: Any, depth: int = 0) -> Any:
             return tuple(each(items))
         case {"dict": list(pairs)}:
             return dict(each(pairs))
-        case {"class": str(name), "state": dict(state)} if name in HOMES:
-            cls = getattr(import_module(HOMES[name]), name)
-            return _rebuild(cls, dict(zip(state, each(list(state.values())), strict=True)))
+        case {"class": str(tag), "state": dict(state)}:
+            parts = dict(zip(state, each(list(state.values())), strict=True))
+            tag, parts = migrated(tag, parts, version)
+            if tag not in HOMES:
+                raise ValueError(f"unknown class {tag[:60]}")
+            return _rebuild(class_of(tag), parts)
         case dict():
             raise ValueError(f"unknown entry {str(data)[:60]}")
     return data

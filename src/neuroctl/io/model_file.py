@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from neuroctl.io.encoding import MOST_BYTES, decode, encode
+from neuroctl.io.migrations import VERSION
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.files import PathLike, read_bytes, write_files
 
-VERSION = 1
 _DAMAGE = (
     ValueError,
     LookupError,
@@ -44,7 +44,7 @@ def load(path: PathLike) -> Any:
         if document["format"] != "neuroctl" or document["version"] < 1:
             raise ValueError("wrong format")
         if document["version"] <= VERSION:
-            return decode(document["object"])
+            return decode(document["object"], document["version"])
     except _DAMAGE as error:
         raise InputError(
             f"{path} is damaged or is not a neuroctl model file ({error}). "

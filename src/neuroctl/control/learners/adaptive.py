@@ -23,9 +23,10 @@ from neuroctl.control.learners.common import (
     issue,
     overridden,
     rest,
+    shared_cells,
     single_loop,
 )
-from neuroctl.control.shell import BAD_READING, Controller, Shell, bind, clip, commit, screen
+from neuroctl.control.shell import BAD_READING, Controller, Shell, bind, cells, clip, commit, screen
 from neuroctl.network.radial import RadialNetwork, gaussians
 from neuroctl.runtime.arrays import Floats, as_columns
 from neuroctl.runtime.errors import InputError, positive_number
@@ -217,7 +218,8 @@ class RBFAdaptiveController(Controller):
         return bind(_reset, self.shell, self._law), bind(_step, self.shell, self._law)
 
     def _memory(self) -> dict[str, Floats]:
-        return {"weights": self._law.weights, "memory": self._law.memory}
+        own = cells(self._law.memory, globals(), "lag lag_speed reading velocity")
+        return {"weights": self._law.weights} | shared_cells(self._law.memory) | own
 
     @property
     def network(self) -> RadialNetwork:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.control.shell import Shell, commit
+from neuroctl.control.shell import Shell, cells, commit
 from neuroctl.control.wiring import Wiring
 from neuroctl.runtime.arrays import Floats, as_columns
 from neuroctl.runtime.errors import InputError, whole_number
@@ -76,6 +76,11 @@ def issue(
     status = commit(shell, status)
     memory[ISSUED], memory[LEARNT], memory[GAP] = shell.held[0], learnt, 1.0
     return status
+
+
+def shared_cells(memory: Floats) -> dict[str, Floats]:
+    names = "setpoint change bend earlier_bend speed acceleration fresh gap bias fade learnt"
+    return cells(memory, globals(), f"{names} wanted issued error slope")
 
 
 def checked_ranges(ranges: Any, counts: tuple[int, ...], meaning: str) -> Floats:

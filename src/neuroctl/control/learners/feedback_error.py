@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,9 +24,10 @@ from neuroctl.control.learners.common import (
     issue,
     overridden,
     rest,
+    shared_cells,
     single_loop,
 )
-from neuroctl.control.shell import BAD_READING, Controller, Shell, bind, clip, commit, screen
+from neuroctl.control.shell import BAD_READING, Controller, Shell, bind, cells, clip, commit, screen
 from neuroctl.network.radial import RadialNetwork, gaussians
 from neuroctl.network.tiles import Grids, TileNetwork, active_cells, move_cells, sum_cells
 from neuroctl.runtime.arrays import Floats, Ints, as_columns
@@ -182,10 +183,6 @@ def _step(shell: Shell, p: _Law) -> int:
     return issue(shell, m, status, _recall(p, 0.0), m[FEEDBACK], 1 - (p.learning or _FADE))
 
 
-def _first_review() -> Floats:
-    return np.array([0, 0, 0, _SHORTEST, 1, 1])
-
-
 class FeedbackErrorController(Controller):
     """u = C(r, r', r'') + kp e + kd (e[k] - e[k-1]), where the network C learns from the feedback.
 
@@ -222,7 +219,13 @@ class FeedbackErrorController(Controller):
         centres, widths = grid(s.ranges, 2 if tiled else s.units)
         weights = self._tiles.weights if tiled else np.zeros((len(centres), 1))
         sizes = FEEDBACK + 1, len(s.ranges), len(centres), len(s.ranges)
-        arrays: list[Any] = [centres, widths, weights, weights.copy(), _first_review()]
+        arrays: list[Any] = [
+            centres,
+            widths,
+            weights,
+            weights.copy(),
+            np.array([0, 0, 0, _SHORTEST, 1, 1]),
+        ]
         arrays += map(np.zeros, sizes)
         arrays.append(np.zeros(_TILINGS, np.int64))
         numbers = float(self.dt or 1), s.kp, s.kd, s.learning
@@ -230,13 +233,10 @@ class FeedbackErrorController(Controller):
         return bind(rest, self.shell, law.memory), bind(_step, self.shell, law)
 
     def _memory(self) -> dict[str, Floats]:
-        names = "weights", "kept", "review", "memory", "point"
-        return {name: getattr(self._law, name) for name in names}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        unreviewed = {"kept": state["memory"]["weights"], "review": _first_review()}
-        return super().from_state(state | {"memory": unreviewed | state["memory"]})
+        law, review = self._law, "squares samples best length pace stage"
+        own = cells(law.memory, globals(), "feedback") | cells(law.review, globals(), review)
+        arrays = {"weights": law.weights, "kept": law.kept, "point": law.point}
+        return arrays | shared_cells(law.memory) | own
 
     @property
     def feedback(self) -> float:
