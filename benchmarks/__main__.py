@@ -1,6 +1,6 @@
 """python -m benchmarks [NAME...] [--data DIR] prints the tables of docs/performance.md.
 
-A benchmark is a module here with `run(data) -> list[Table]`.
+A benchmark is a module in accuracy/, trials/ or speed/ with `run(data) -> list[Table]`.
 """
 
 import argparse
@@ -11,8 +11,8 @@ from pathlib import Path
 import benchmarks
 from benchmarks.common import machine, markdown
 
-names = [m.name for m in pkgutil.iter_modules(benchmarks.__path__) if not m.ispkg]
-names = [name for name in names if name not in ("__main__", "common")]
+modules = pkgutil.walk_packages(benchmarks.__path__, "benchmarks.")
+names = [m.name.removeprefix("benchmarks.") for m in modules if m.name.count(".") == 2]
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(names)}")
 parser.add_argument("--data", type=Path, metavar="DIR", help="folder with tables/, sysid/, tsplib/")

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 import neuroctl as nc
-from neuroctl.control.design import KINDS
+from neuroctl.control.design.kinds import KINDS
 from neuroctl.io.migrations import VERSION
 from neuroctl.training import RULES
 

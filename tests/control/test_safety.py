@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import known_model
 
 import neuroctl as nc
-from neuroctl.control import KINDS
+from neuroctl.control.design.kinds import KINDS
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)
 

@@ -4,9 +4,10 @@ from numpy.testing import assert_allclose
 from support import finite_differences, plain_forward, random_network
 
 import neuroctl as nc
-from neuroctl.dynamics import bordered
-from neuroctl.dynamics.objective import FreeRunObjective, Starts, Variables
+from neuroctl.dynamics.freerun import schur
+from neuroctl.dynamics.freerun.objective import FreeRunObjective, Starts
 from neuroctl.dynamics.recurrence import Recurrence
+from neuroctl.training.variables import Variables
 
 
 def plain_residuals(network, runs, horizon):
@@ -70,7 +71,7 @@ def test_eliminating_the_runs_states_solves_the_same_system(shared):
     network = random_network((3, 4, 3), ["tanh", "linear"], bypass=True, scaled=False)
     recurrence = Recurrence(network, [1, 1, 1], [1, 2, 3], nc.Scaling.identity(4), 1)
     runs = [(rng.normal(size=(n, 1)), rng.normal(size=(n, 1))) for n in rng.integers(1, 9, 40)]
-    variables = Variables.plain(recurrence, np.full(network.weights.size, shared))
+    variables = Variables.plain(recurrence.network, np.full(network.weights.size, shared))
     objective = FreeRunObjective(recurrence, runs, Starts(np.zeros(2), np.eye(2)), variables)
     w = objective.pack(rng.normal(size=(40, 2)))
     assert_exact_derivatives(objective, w)
@@ -80,5 +81,5 @@ def test_eliminating_the_runs_states_solves_the_same_system(shared):
     assert gram.shape == (w.size, objective.size + 2)
     assert_allclose(objective.solve(gram, diagonal, gradient), inverse @ gradient, rtol=1e-6)
     if shared:
-        variances = bordered.variances(gram, objective.size, diagonal)
+        variances = schur.variances(gram, objective.size, diagonal)
         assert_allclose(variances, inverse.diagonal()[: objective.size], rtol=1e-6)

@@ -10,7 +10,8 @@ from c_support import STRICT, Compiled, pass_self_tests, run
 from support import known_model
 
 import neuroctl as nc
-from neuroctl.control import KINDS, STATUSES
+from neuroctl.control.controller import STATUSES
+from neuroctl.control.design.kinds import KINDS
 from neuroctl.dynamics.model import Fit
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.dynamics.signals import Signals

@@ -13,9 +13,9 @@ from support import SINE_X, SINE_Y, rmse
 
 import neuroctl as nc
 from neuroctl import workflows
-from neuroctl.feedforward.objective import TableObjective
 from neuroctl.runtime import progress
 from neuroctl.runtime.threads import map_jobs
+from neuroctl.tables.objective import TableObjective
 
 distributed = pytest.importorskip("distributed")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
@@ -53,7 +53,7 @@ def test_jobs_run_on_the_workers_with_the_results_of_a_local_run(cluster):
 
 
 def test_partitions_add_up_to_the_normal_equations_of_the_whole_table():
-    from neuroctl.feedforward.partitioned import PartitionedObjective, Partitions, partitions
+    from neuroctl.bp.partitioned import PartitionedObjective, Partitions, partitions
 
     rows = table(3000).to_numpy()
     X, Y = rows[:, :2], rows[:, 1:]

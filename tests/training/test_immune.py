@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 import neuroctl as nc
-from neuroctl.feedforward.objective import TableObjective
+from neuroctl.tables.objective import TableObjective
 from neuroctl.training import ImmuneGenetic, LevenbergMarquardt, Stopping, immune, train
 
 X = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])

@@ -7,9 +7,9 @@ from support import SINE_X, SINE_Y, known_model
 
 import neuroctl as nc
 from neuroctl import training as t
-from neuroctl.dynamics.objective import FreeRunObjective
-from neuroctl.feedforward.objective import TableObjective
+from neuroctl.dynamics.freerun.objective import FreeRunObjective
 from neuroctl.network import initialise
+from neuroctl.tables.objective import TableObjective
 
 
 class Bowl(t.Objective):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.control import feedback_law as law
-from neuroctl.control.feedback_law import ISSUED, Feedback, Tapped, feedback_reset, feedback_step
+from neuroctl.control.controller import Controller, bind, cells
+from neuroctl.control.kalman import Estimator
+from neuroctl.control.laws import feedback as law
+from neuroctl.control.laws.feedback import ISSUED, Feedback, Tapped, feedback_reset, feedback_step
 from neuroctl.control.limits import shaped
-from neuroctl.control.observer import Estimator
-from neuroctl.control.shell import Controller, bind, cells
 from neuroctl.network import Network
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, choose, whole_number

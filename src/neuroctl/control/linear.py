@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from neuroctl.control.wiring import Wiring
-from neuroctl.dynamics.recurrence import WHOLE, Machine, Recurrence, evaluate
+from neuroctl.control.channels import Wiring
+from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.network import sample
+from neuroctl.network.tape import WHOLE, Machine, evaluate
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.jit import leaf

@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from neuroctl.control.controller import STATUSES, Controller
 from neuroctl.control.metrics import StepResponse, step_responses
-from neuroctl.control.predictive import PredictiveController
-from neuroctl.control.shell import STATUSES, Controller
+from neuroctl.control.predictive import MPC
 from neuroctl.dynamics import DynamicModel
 from neuroctl.dynamics.signals import check_sample_time
 from neuroctl.runtime.arrays import Floats, as_columns, in_order
@@ -201,7 +201,7 @@ def closed_loop(
         if len(d) != len(r):
             raise InputError(f"disturbances has {len(d)} rows. Give {len(r)}, as in reference.")
         inputs[:, count:] = d
-    predictive = controller.settings if isinstance(controller, PredictiveController) else None
+    predictive = controller.settings if isinstance(controller, MPC) else None
     ahead = 1 + (predictive.horizon if predictive else _LONGEST_PREVIEW)
     levels = r[:, 0].tolist() if r.shape[1] == 1 else r
     statuses, seconds, back = [], np.empty(len(r)), np.argsort(order)

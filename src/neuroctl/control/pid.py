@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.control import pid_law as law
+from neuroctl.control.channels import Wiring
+from neuroctl.control.controller import Controller, bind, cells
+from neuroctl.control.laws import pid as law
 from neuroctl.control.limits import per_signal, shaped
-from neuroctl.control.shell import Controller, bind, cells
-from neuroctl.control.wiring import Wiring
 from neuroctl.dynamics.recurrence import LONGEST_LAG
 from neuroctl.network import Network, Transfer
 from neuroctl.runtime.arrays import Floats, Ints, default_names

@@ -1,83 +1,72 @@
-"""The predictive controller."""
+"""A predictive controller's settings, and the arrays on which its law runs."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from neuroctl.control.circuit import wire
-from neuroctl.control.lanes import padded
-from neuroctl.control.limits import bounds
-from neuroctl.control.predictive_law import Planner, predictive_reset, predictive_step
-from neuroctl.control.predictive_tuning import Plan, tune_plan
-from neuroctl.control.quadratic import new_programme
-from neuroctl.control.shell import Controller, bind
-from neuroctl.control.survey import Survey
-from neuroctl.control.wiring import Wiring
-from neuroctl.dynamics import DynamicModel
-from neuroctl.runtime.arrays import Floats
+from neuroctl.control.controller import Controller, bind
+from neuroctl.control.kalman import Estimator
+from neuroctl.control.laws.predictive import Planner, predictive_reset, predictive_step
+from neuroctl.control.laws.qp import new_programme
+from neuroctl.control.limits import shaped
+from neuroctl.network.simd import padded
+from neuroctl.network.sparse import wire
+from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, whole_number
 from neuroctl.runtime.summary import Summary, Table
 
+LONGEST_HORIZON = 20_000
+MOST_VARIABLES = 200
 
-class PredictiveController(Controller):
-    """Minimises sum(output_weights e^2) + sum(move_penalty du^2) over `horizon` samples.
 
-    Settings left as None are tuned on the model, with a margin for model error.
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The settings of a predictive controller, in the user's units.
 
-    Args:
-        horizon: the samples predicted.
-        moves: the moves in a row that are free; the input is then constant. By default a few
-            free points are spread over the horizon.
-        move_penalty: in the user's units; one number, or one for each input.
-        limits, rate: hard limits on the moves, and on their change in one sample.
-        output_limits: soft limits, on any of the model's outputs.
-        output_weights: in the user's units. By default each error counts in proportion to its
-            output's range, or as it stands if `move_penalty` is given.
-        manipulated, controlled: the signals to move and to control; by default all.
-        noise: the deviation of each reading's noise; by default as in the log.
-        estimator_speed: how fast readings correct the model, from about 0.03 to 1000.
-        iterations: the most predictions in one step, which bounds its time.
+    Attributes:
+        knots: the samples from now at which the moves are free.
+        move_penalty, tolerance: for each moved input. A change of plan within the tolerance ends
+            the iterations.
+        output_weights, output_limits, stiffness, slack: for each sensed output. Stiffness is the
+            weight on passing a limit, and an excess within the slack is not reported.
     """
 
-    settings: Plan
+    estimator: Estimator
+    horizon: int
+    knots: Ints
+    iterations: int
+    move_penalty: Floats
+    tolerance: Floats
+    output_weights: Floats
+    output_limits: Floats
+    stiffness: Floats
+    slack: Floats
 
-    def __init__(
-        self,
-        model: DynamicModel,
-        horizon: int | None = None,
-        moves: int | None = None,
-        move_penalty: Any = None,
-        limits: Any = None,
-        rate: Any = None,
-        output_limits: Any = None,
-        *,
-        output_weights: Any = None,
-        manipulated: Any = None,
-        controlled: Any = None,
-        noise: Any = None,
-        estimator_speed: float | None = None,
-        iterations: int = 8,
-        random_state: int = 0,
-    ) -> None:
-        iterations = whole_number("iterations", iterations)
-        wiring = Wiring.of(model, limits, rate, manipulated, controlled)
-        wiring, soft = watch_outputs(wiring, output_limits)
-        plan = tune_plan(
-            partial(self.of, wiring),
-            Survey(model, wiring, noise),
-            soft,
-            horizon,
-            None if moves is None else whole_number("moves", moves),
-            move_penalty,
-            output_weights,
-            estimator_speed,
-            iterations,
-            random_state,
-        )
-        self._assemble(wiring, plan)
+    def __post_init__(self) -> None:
+        moved, sensed = np.size(self.move_penalty), self.estimator.gain.shape[2]
+        knots = shaped(self, "knots", np.size(self.knots), dtype=np.int64)
+        whole_number("iterations", self.iterations)
+        rising = knots[0] == 0 and (np.diff(knots) > 0).all()
+        if not rising or whole_number("horizon", self.horizon) <= knots[-1]:
+            raise InputError(f"moves do not fit in a horizon of {self.horizon}. Give fewer.")
+        if self.horizon > LONGEST_HORIZON or knots.size * moved > MOST_VARIABLES:
+            raise InputError(
+                f"The horizon may be up to {LONGEST_HORIZON}, and moves times inputs up to "
+                f"{MOST_VARIABLES}. Give smaller ones, or sample more slowly."
+            )
+        for name in ("move_penalty", "tolerance"):
+            shaped(self, name, moved)
+        for name in ("output_weights", "stiffness", "slack"):
+            shaped(self, name, sensed)
+        shaped(self, "output_limits", 2, sensed)
+
+
+class MPC(Controller):
+    """Runs the predictive law with settings that are ready made."""
+
+    settings: Plan
 
     def _build(self) -> tuple[Callable[[], Any], Callable[[], int]]:
         s, shell, moved = self.settings, self.shell, len(self.inputs)
@@ -150,19 +139,3 @@ class PredictiveController(Controller):
         }
         tables = [self._limits_table(), Table("Outputs", ["output", "weight", "low", "high"], rows)]
         return Summary("Predictive controller", tables=tables, facts=facts)
-
-
-def watch_outputs(wiring: Wiring, output_limits: Any) -> tuple[Wiring, Floats]:
-    """Also read the outputs that have limits; return the limits of all that are read.
-
-    A (low, high) pair is for the controlled outputs, unless it has a value for every output.
-    """
-    sides = output_limits if isinstance(output_limits, tuple | list) else ()
-    for_all = hasattr(output_limits, "keys") or any(
-        np.shape(side) == (len(wiring.outputs),) != (len(wiring.controlled),) for side in sides
-    )
-    names = wiring.outputs if for_all else wiring.controlled
-    limits = np.array(bounds(output_limits, names, "output_limits"))
-    limited = np.array(names)[np.isfinite(limits).any(axis=0)].tolist()
-    wiring = replace(wiring, watched=tuple(n for n in limited if n not in wiring.controlled))
-    return wiring, limits[:, [names.index(name) for name in wiring.sensed]]

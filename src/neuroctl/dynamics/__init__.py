@@ -1,23 +1,8 @@
-"""Plant logs, and the dynamic models identified from them."""
+"""Plant logs and dynamic models: simulation, linearisation and validation. Nothing is fitted."""
 
-from neuroctl.dynamics.adaptation import Adapter
-from neuroctl.dynamics.identify import identify
-from neuroctl.dynamics.insight import Linearization
-from neuroctl.dynamics.log import Log
-from neuroctl.dynamics.model import DynamicModel
-from neuroctl.dynamics.narx import NARX
-from neuroctl.dynamics.statespace import StateSpace
-from neuroctl.dynamics.stepper import Stepper
-from neuroctl.dynamics.validation import Validation
-
-__all__ = [
-    "NARX",
-    "Adapter",
-    "DynamicModel",
-    "Linearization",
-    "Log",
-    "StateSpace",
-    "Stepper",
-    "Validation",
-    "identify",
-]
+from neuroctl.dynamics.adaptation import Adapter as Adapter
+from neuroctl.dynamics.linearization import Linearization as Linearization
+from neuroctl.dynamics.log import Log as Log
+from neuroctl.dynamics.model import DynamicModel as DynamicModel
+from neuroctl.dynamics.stepper import Stepper as Stepper
+from neuroctl.dynamics.validation import Validation as Validation

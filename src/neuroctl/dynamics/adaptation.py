@@ -1,21 +1,20 @@
 """A model that keeps learning on line, by recursive Gauss-Newton on its free-run error."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from neuroctl.dynamics.growth import linear_part
-from neuroctl.dynamics.linear import stabilised
-from neuroctl.dynamics.recurrence import Machine, load_history
-from neuroctl.dynamics.sensitivity import Columns, Wiring, carry_slopes, local_slopes
+from neuroctl.dynamics.freerun.sensitivity import Columns, Wiring, carry_slopes, local_slopes
+from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.dynamics.stepper import put, step_row
+from neuroctl.network.network import linear_part
+from neuroctl.network.tape import Machine, load_history
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, positive_number
 from neuroctl.runtime.jit import leaf
 
-if TYPE_CHECKING:
-    from neuroctl.dynamics.model import DynamicModel
+Model = TypeVar("Model")
 
 _PRIOR, _LEAST_NOISE = 0.2, 0.05
 _LARGEST_SURPRISE = 4.0  # In standard deviations. More is taken for a spike, and cut to this.
@@ -74,7 +73,7 @@ def _learn(
     return True
 
 
-class Adapter:
+class Adapter(Generic[Model]):
     """Runs a model beside its plant, and adapts the linear part and output layer to the readings.
 
     Old information fades by `forgetting` each sample, but towards the prior and not towards
@@ -82,11 +81,18 @@ class Adapter:
     still. See `model.adapter`.
     """
 
-    def __init__(self, model: "DynamicModel", tape: Floats, forgetting: float) -> None:
+    def __init__(
+        self,
+        rec: Recurrence,
+        errors: Floats,
+        tape: Floats,
+        forgetting: float,
+        rebuild: Callable[[Floats], Model],
+    ) -> None:
+        """`errors` are the scaled outputs' usual ones. `rebuild` makes a model of new weights."""
         if positive_number("forgetting", forgetting) > 1:
             raise InputError(f"forgetting is {forgetting}. Give at most 1, such as 0.99.")
-        rec, observer = model.recurrence, model.fitted.observer
-        self._model = model
+        self._rebuild = rebuild
         own = rec.channels == np.arange(rec.states)[:, None]
         gains = linear_part(rec.network)[0]
         # A state that moves slowly has weights that must move as slowly.
@@ -104,9 +110,7 @@ class Adapter:
         self._ring, self._k = rec.ring(), len(tape)
         load_history(tape, self._k, rec.depth, self._ring)
         self._slopes = wiring.slope_ring()
-        self._noise = np.maximum(
-            observer.errors if observer else np.zeros(rec.outputs), _LEAST_NOISE
-        )
+        self._noise = np.maximum(errors, _LEAST_NOISE)
         self.covariance = np.eye(self._free.size)
         self._gain, self._u = np.zeros(self._free.size), np.zeros(rec.inputs)
         self._y, self._expected = np.zeros((2, rec.outputs))
@@ -135,11 +139,6 @@ class Adapter:
         return expected.item() if expected.size == 1 else expected.copy()
 
     @property
-    def model(self) -> "DynamicModel":
+    def model(self) -> Model:
         """A copy of the model with the weights learnt so far."""
-        fit = self._model.fitted
-        rec = fit.recurrence.with_weights(self._machine.weights)
-        if len(rec.network.sizes) == 2 and fit.observer:
-            rec = stabilised(rec)
-        verdict = "The weights were adapted on line."
-        return replace(self._model, fit_=replace(fit, recurrence=rec, verdict=verdict, tables=[]))
+        return self._rebuild(self._machine.weights)

@@ -150,3 +150,8 @@ def checked(log: Log, readings: bool = True) -> Log:
         if readings and np.isnan(column).all():
             raise InputError(f"The output {name!r} has no readings. Give some, or leave it out.")
     return log
+
+
+def delayed(values: Floats, lag: int) -> Floats:
+    """Rows moved down by `lag`, with the first row standing for those before it."""
+    return values[np.maximum(np.arange(len(values)) - lag, 0)]

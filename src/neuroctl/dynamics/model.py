@@ -1,15 +1,15 @@
 """What every dynamic model can do, given its recurrence."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from neuroctl.dynamics import insight
 from neuroctl.dynamics.adaptation import Adapter
-from neuroctl.dynamics.fitting import Draft
+from neuroctl.dynamics.equilibrium import resting_at, settle, step_responses
+from neuroctl.dynamics.error_model import Observer, first_tape, unanswered
+from neuroctl.dynamics.linearization import Linearization, linearize, stabilised, to_control
 from neuroctl.dynamics.log import Log, Run, checked
-from neuroctl.dynamics.observer import Observer, first_tape, unanswered
 from neuroctl.dynamics.recurrence import Recurrence, fill, look_ahead
 from neuroctl.dynamics.signals import Signals, check_sample_time
 from neuroctl.dynamics.stepper import Stepper
@@ -45,19 +45,6 @@ class Fit:
         names = len(self.signals.inputs), len(self.signals.outputs)
         if names != (self.recurrence.inputs, self.recurrence.outputs):
             raise InputError("Give one name for each of the model's inputs and outputs.")
-
-    @classmethod
-    def of(
-        cls, draft: Draft, signals: Signals, rec: Recurrence, observer: Observer | None = None
-    ) -> "Fit":
-        if observer and signals.noise is not None:  # A fast plant can look like a noisy sensor.
-            errors = observer.errors * rec.output_scaling.scale
-            signals = replace(signals, noise=np.minimum(signals.noise, errors))
-        if draft.training is None:
-            return cls(rec, signals, stop_reason="least squares", observer=observer)
-        return cls(
-            rec, signals, draft.training.history, draft.training.stop_reason, observer=observer
-        )
 
 
 @dataclass(eq=False)
@@ -151,9 +138,18 @@ class DynamicModel(Summarised):
         """Start streaming after the past samples `u` and `y`, or from rest at one sample."""
         return Stepper(self.recurrence, self._past(u, y))
 
-    def adapter(self, u: Any, y: Any, forgetting: float = 0.99) -> Adapter:
+    def adapter(self, u: Any, y: Any, forgetting: float = 0.99) -> "Adapter[Self]":
         """Like `stepper`, but learning from each reading. It remembers 1 / (1 - forgetting)."""
-        return Adapter(self, self._past(u, y), forgetting)
+        rec, observer = self.recurrence, self.fitted.observer
+        errors = observer.errors if observer else np.zeros(rec.outputs)
+        return Adapter(rec, errors, self._past(u, y), forgetting, self._adapted)
+
+    def _adapted(self, weights: Floats) -> Self:
+        fit, rec = self.fitted, self.recurrence.with_weights(weights)
+        if len(rec.network.sizes) == 2 and fit.observer:
+            rec = stabilised(rec)
+        verdict = "The weights were adapted on line."
+        return replace(self, fit_=replace(fit, recurrence=rec, verdict=verdict, tables=[]))
 
     def _past(self, u: Any, y: Any) -> Floats:
         past_y = self._signal(y, self.signals.outputs, "y", missing=True)
@@ -167,12 +163,15 @@ class DynamicModel(Summarised):
     def validate(self, log: Log, steps: int = 10, window: int | None = None) -> Validation:
         """Score the free run, `steps` ahead and one step ahead, beside two baselines."""
         start = self.window if window is None else whole_number("window", window)
-        return score_model(self, self.runs_of(log), whole_number("steps", steps), start)
+        runs, fit = self.runs_of(log), self.fitted
+        return score_model(
+            self, fit.linear, runs, whole_number("steps", steps), start, fit.cautions
+        )
 
     def steady_state(self, u: Any) -> Floats:
         """Where the outputs settle under each row of `u`; NaN where they never do."""
         rec = self.recurrence
-        rests = [insight.settle(rec, row) for row in self._signal(u, self.signals.inputs, "u")]
+        rests = [settle(rec, row) for row in self._signal(u, self.signals.inputs, "u")]
         y = np.array([np.where(settled, row, np.nan)[: rec.outputs] for row, settled in rests])
         y = self._shaped(rec.output_scaling.undo(y))
         return y[0] if np.ndim(u) == int(rec.inputs > 1) else y
@@ -194,26 +193,26 @@ class DynamicModel(Summarised):
             np.full(len(own.inputs), size) if np.ndim(size) == 0 else size, own.inputs, "size"
         )
         count = None if samples is None else whole_number("samples", samples)
-        steps = insight.step_responses(self.recurrence, self._resting(u, y), sizes[0], count)
+        steps = step_responses(self.recurrence, self._resting(u, y), sizes[0], count)
         return steps[:, 0, 0] if own.flat and len(own.inputs) == 1 else steps
 
-    def linearize(self, u: Any = None, y: Any = None) -> insight.Linearization:
+    def linearize(self, u: Any = None, y: Any = None) -> Linearization:
         """The linear model for small changes around rest at `u`, by default the logged mean.
 
         Give `y` too where the inputs alone do not say where the plant rests, as in an integrator.
         """
-        return insight.linearize(self.recurrence, self._resting(u, y), self.signals)
+        return linearize(self.recurrence, self._resting(u, y), self.signals)
 
     def to_control(self, u: Any = None, y: Any = None) -> Any:
         """The model as a python-control nonlinear system, whose zero state is rest at `u`."""
-        return insight.to_control(self.recurrence, self._resting(u, y), self.signals)
+        return to_control(self.recurrence, self._resting(u, y), self.signals)
 
     def _resting(self, u: Any, y: Any) -> Floats:
         rec, own = self.recurrence, self.signals
         inputs = rec.input_scaling.offset if u is None else self._signal(u, own.inputs, "u")[0]
         if y is None:
-            return insight.settle(rec, inputs)[0]
-        return insight.resting_at(rec, inputs, self._signal(y, own.outputs, "y")[0])
+            return settle(rec, inputs)[0]
+        return resting_at(rec, inputs, self._signal(y, own.outputs, "y")[0])
 
     def runs_of(self, log: Log) -> list[Run]:
         """The log's runs with their columns in the model's order, if the log suits the model."""

@@ -1,45 +1,23 @@
 """The one recurrence behind every dynamic model, its sensitivities and its predictions.
 
-A *tape* has one row for each sample and one scaled column for each channel: first the states,
-of which the leading ones are the outputs, and then the inputs. A network reads *taps*, each a
-channel at a lag, and gives the states of the current row:
-
-    states[k] = network(tape[k - lag, channel] for each tap)
-
-In a NARX model the states are the outputs, tapped at several lags. A state-space model has
-further states, and taps those in place of its outputs. Dead time is a longer lag on an input.
-Nothing is ever shifted, and only the taps cost time.
-
-Kernels index rows as `k & mask`: -1 for a whole tape, or size - 1 for a ring of 2^n rows.
+It is a network on a tape (see `network.tape`), whose leading states are the outputs. In a NARX
+model those are the only states, and are tapped at several lags. A state-space model has further
+states, and taps those in place of its outputs. Dead time is a longer lag on an input.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from neuroctl.network import Network, Scaling, sample
-from neuroctl.network.layout import TARGET, Layout
+from neuroctl.network import Network, Scaling
+from neuroctl.network.layout import TARGET
+from neuroctl.network.tape import WHOLE, Machine, advance, copy_row, evaluate, load_history
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError
-from neuroctl.runtime.jit import inlined, leaf
+from neuroctl.runtime.jit import leaf
 
-WHOLE = -1
 LONGEST_LAG = 10_000
-
-
-class Machine(NamedTuple):
-    """A recurrence as kernels read it, with scratch space. Each thread needs its own."""
-
-    layout: Layout
-    weights: Floats
-    lags: Ints
-    channels: Ints
-    states: int
-    signals: Floats
-    deltas: Floats
-    bounds: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,49 +137,6 @@ class Recurrence:
         return self.output_scaling.undo(tape[self.depth :, : self.outputs])
 
 
-@inlined
-def evaluate(m: Machine, tape: Floats, k: int, mask: int) -> int:
-    """Run the network for row k; return where its bounded states start in `m.signals`."""
-    for t in range(m.lags.size):
-        m.signals[t] = tape[(k - m.lags[t]) & mask, m.channels[t]]
-    start = sample.forward(m.layout, m.weights, m.signals)
-    for state in range(m.states):
-        value, low, high = m.signals[start + state], m.bounds[0, state], m.bounds[1, state]
-        m.signals[start + state] = low if value < low else high if value > high else value
-    return start
-
-
-@inlined
-def advance(m: Machine, tape: Floats, k: int, mask: int) -> None:
-    """Compute the states of row k, whose inputs are already on the tape."""
-    start = evaluate(m, tape, k, mask)
-    for state in range(m.states):
-        tape[k & mask, state] = m.signals[start + state]
-
-
-@inlined
-def propagate(m: Machine, slopes: Floats, k: int, mask: int, state: int, channels: int) -> None:
-    """After `advance`, carry sensitivities through the taps to one state of row k.
-
-    `slopes` is (rows, channels, variables): the derivatives of the tape with respect to anything,
-    such as weights or future moves. Only the first `channels` channels depend on the variables.
-    `m.deltas` is left back-propagated, ready for `sample.add_gradient`.
-    """
-    sample.differentiate(m.layout, m.weights, m.signals, m.deltas, state)
-    value = m.signals[m.layout.blocks[-1, TARGET] + state]
-    if value <= m.bounds[0, state] or value >= m.bounds[1, state]:
-        for i in range(m.deltas.size):
-            m.deltas[i] = 0.0
-    target = slopes[k & mask, state]
-    for v in range(target.size):
-        target[v] = 0.0
-    for t in range(m.lags.size):
-        if m.channels[t] < channels and m.deltas[t] != 0.0:
-            gain, source = m.deltas[t], slopes[(k - m.lags[t]) & mask, m.channels[t]]
-            for v in range(target.size):
-                target[v] += gain * source[v]
-
-
 @leaf
 def fill(m: Machine, tape: Floats, start: int) -> None:
     """From row `start` on, replace each unknown state by the model's value."""
@@ -210,19 +145,6 @@ def fill(m: Machine, tape: Floats, start: int) -> None:
         for state in range(m.states):
             if np.isnan(tape[k, state]):
                 tape[k, state] = m.signals[m.layout.blocks[-1, TARGET] + state]
-
-
-@leaf
-def copy_row(source: Floats, target: Floats, first: int) -> None:
-    for channel in range(first, source.size):
-        target[channel] = source[channel]
-
-
-@leaf
-def load_history(tape: Floats, k: int, depth: int, ring: Floats) -> None:
-    """Copy the `depth` rows before row k into a ring."""
-    for row in range(k - depth, k):
-        copy_row(tape[row], ring[row & (len(ring) - 1)], 0)
 
 
 @leaf
@@ -238,3 +160,19 @@ def look_ahead(
             advance(m, ring, k, mask)
             if origin == start or k == origin + steps - 1:
                 copy_row(ring[k & mask], out[k], 0)
+
+
+@leaf
+def run_on(m: Machine, tape: Floats, start: int) -> None:
+    """Overwrite the states from row `start` on with the free run."""
+    for k in range(start, len(tape)):
+        advance(m, tape, k, WHOLE)
+
+
+def holding(rec: Recurrence, row: Floats, samples: int, u: Floats | None = None) -> Floats:
+    """The tape rows that follow rest in `row`, with its inputs held, or moved to the scaled `u`."""
+    tape = np.tile(row, (rec.depth + samples, 1))
+    if u is not None:
+        tape[rec.depth :, rec.states :] = u
+    run_on(rec.machine(), tape, rec.depth)
+    return tape[rec.depth :]

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.dynamics.recurrence import Machine, Recurrence, advance, load_history
+from neuroctl.dynamics.recurrence import Recurrence
+from neuroctl.network.tape import Machine, advance, load_history
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.jit import inlined

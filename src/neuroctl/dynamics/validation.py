@@ -1,20 +1,17 @@
 """Scores of a dynamic model on a log, led by the free run."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
-from neuroctl.dynamics.bank import delayed
-from neuroctl.dynamics.log import Run, by_run, held
-from neuroctl.dynamics.residuals import Correlation, correlations
+from neuroctl.dynamics.correlations import Correlation, correlations
+from neuroctl.dynamics.log import Run, by_run, delayed, held
+from neuroctl.dynamics.signals import Signals
 from neuroctl.runtime.arrays import Bools, Floats
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.scores import fit_percent, rmse, spread
 from neuroctl.runtime.summary import Summarised, Summary, Table, show
-
-if TYPE_CHECKING:
-    from neuroctl.dynamics.model import DynamicModel
 
 GOOD_FIT, USABLE_FIT = 80.0, 50.0
 
@@ -115,8 +112,22 @@ def _correlation_notes(tests: list[Correlation]) -> list[str]:
     ]
 
 
-def score_model(model: "DynamicModel", runs: list[Run], steps: int, window: int) -> Validation:
-    own, linear = model.signals, model.fitted.linear
+class Predictor(Protocol):
+    @property
+    def signals(self) -> Signals: ...
+    def free_run(self, u: Floats, y0: Floats) -> Floats: ...
+    def ahead(self, run: Run, steps: int) -> Floats: ...
+
+
+def score_model(
+    model: Predictor,
+    linear: Predictor | None,
+    runs: list[Run],
+    steps: int,
+    window: int,
+    notes: list[str],
+) -> Validation:
+    own = model.signals
     measured = np.concatenate([run.y for run in runs])
     firsts = [int(np.argmax(~np.isnan(run.y).all(axis=1))) for run in runs]
     scored = np.concatenate(
@@ -157,5 +168,5 @@ def score_model(model: "DynamicModel", runs: list[Run], steps: int, window: int)
         repeating(1),
         repeating(steps),
         tests,
-        [*model.fitted.cautions, *ranges, *_correlation_notes(tests)],
+        [*notes, *ranges, *_correlation_notes(tests)],
     )

@@ -8,12 +8,12 @@ import numpy as np
 
 from neuroctl import __version__
 from neuroctl.control import Controller
-from neuroctl.control.circuit import wire
 from neuroctl.dynamics import DynamicModel
 from neuroctl.export.c_controller import describe_controller
 from neuroctl.export.c_writer import Writer, transfers_of
 from neuroctl.export.precision import Precision
 from neuroctl.export.tables import table_model
+from neuroctl.network.sparse import wire
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.files import PathLike, write_files
 

@@ -5,37 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.control import (
-    PID,
-    STATUSES,
-    Controller,
-    NetworkController,
-    PredictiveController,
-    feedback_law,
-    pid_law,
-    predictive_law,
-    quadratic,
-    shell,
-)
-from neuroctl.control.circuit import wire
-from neuroctl.control.wiring import HIGH, LOW, RATE
+from neuroctl.control import PID, STATUSES, Controller, NetworkController
+from neuroctl.control.controller import new_shell
+from neuroctl.control.laws import feedback, pid, predictive, qp, shell
+from neuroctl.control.laws.shell import HIGH, LOW, RATE
+from neuroctl.control.predictive import MPC
 from neuroctl.export.c_writer import transfers_of
 from neuroctl.export.precision import Precision
 from neuroctl.network import Scaling
+from neuroctl.network.sparse import wire
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 
-_MODULES = shell, pid_law, feedback_law, predictive_law, quadratic
+_MODULES = shell, pid, feedback, predictive, qp
 _ITERATIVE = 1e-6
 _SAMPLES, _BAD_SAMPLE, _OVERRIDDEN_SAMPLE = 40, 12, 25
 
 
 def describe_controller(ctl: Controller, precision: Precision) -> dict[str, Any]:
     if isinstance(ctl, PID):
-        law, layouts = "pid", [ctl.law.layout] * (ctl.law.updater == pid_law.BP)
+        law, layouts = "pid", [ctl.law.layout] * (ctl.law.updater == pid.BP)
     elif isinstance(ctl, NetworkController):
         law, layouts = "feedback", [ctl.observer.machine.layout, ctl.law.network.layout]
-    elif isinstance(ctl, PredictiveController):
+    elif isinstance(ctl, MPC):
         law, layouts = "predictive", [ctl.observer.machine.layout]
     else:
         raise InputError(f"A {type(ctl).__name__} has no C form. Give a controller from design.")
@@ -49,7 +41,7 @@ def describe_controller(ctl: Controller, precision: Precision) -> dict[str, Any]
         "law": law,
         "modules": {module.__name__.rpartition(".")[2]: module for module in _MODULES},
         "limits": _inward(wiring.limits, precision),
-        "first_held": shell.new_shell(wiring).held,
+        "first_held": new_shell(wiring).held,
         "transfers": transfers_of(*layouts),
         "circuit": None
         if isinstance(ctl, PID)

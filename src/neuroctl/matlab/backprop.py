@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from neuroctl import training
-from neuroctl.feedforward.objective import TableObjective
 from neuroctl.matlab.division import divide, division_parameters
 from neuroctl.matlab.fields import Struct
 from neuroctl.matlab.layered import Layered
@@ -19,6 +18,7 @@ from neuroctl.network import Network, Scaling
 from neuroctl.network.starts import nguyen_widrow
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, choose, warn
+from neuroctl.tables.objective import TableObjective
 from neuroctl.training import Objective, Step
 from neuroctl.training.stopping import DIVERGED
 

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.dynamics import NARX
+from neuroctl.dynamics.freerun.objective import FreeRunObjective
 from neuroctl.dynamics.log import Run
-from neuroctl.dynamics.objective import FreeRunObjective
 from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.feedforward.objective import TableObjective
+from neuroctl.identification.narx import NARX
 from neuroctl.matlab.backprop import Backprop
 from neuroctl.matlab.layered import layer_sizes
 from neuroctl.matlab.matrices import given, pair, samples
@@ -23,6 +22,7 @@ from neuroctl.matlab.trainers import delays
 from neuroctl.network import Network, Scaling
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, choose
+from neuroctl.tables.objective import TableObjective
 from neuroctl.training import Objective
 
 

@@ -58,7 +58,7 @@ class Linear(SingleLayer):
         return inputs[np.tile(np.arange(len(inputs)), len(self._delays))], outputs
 
     def _taps(self, X: Floats, Pi: Any) -> Floats:
-        from neuroctl.feedforward.adaline import delay_line
+        from neuroctl.classical.adaline import delay_line
 
         shape = max(self._delays), self.input.size
         past = samples(Pi, "Pi", shape[1], shape[0]) if given(Pi) else np.zeros(shape)

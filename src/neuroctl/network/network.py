@@ -220,3 +220,9 @@ class Network(Summarised):
     def __repr__(self) -> str:
         layers = ", ".join(f"{len(b)} {transfer.name}" for _, b, transfer in self.layers)
         return f"Network({self.sizes[0]} inputs, {layers}{', bypass' if self.bypass else ''})"
+
+
+def linear_part(network: Network) -> tuple[Floats, Floats]:
+    """Views of the matrix from the taps straight to the states, and of the states' biases."""
+    bypass, last = network.bypass_weights, network.layers[-1]
+    return last.weights if bypass is None else bypass, last.bias

@@ -14,8 +14,8 @@ from neuroctl.report.hopfield import plot_recall as plot_recall
 from neuroctl.report.hopfield import plot_restarts as plot_restarts
 from neuroctl.report.hopfield import plot_tour as plot_tour
 from neuroctl.report.page import render as render
-from neuroctl.report.studies import plot_study as plot_study
-from neuroctl.report.studies import plot_study_curves as plot_study_curves
+from neuroctl.report.study import plot_study as plot_study
+from neuroctl.report.study import plot_study_curves as plot_study_curves
 from neuroctl.report.surface import plot_error_surface as plot_error_surface
 from neuroctl.report.tables import plot_confusion as plot_confusion
 from neuroctl.report.tables import plot_importance as plot_importance

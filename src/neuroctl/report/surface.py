@@ -9,11 +9,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy import ndimage
 
-from neuroctl.feedforward.objective import TableObjective
 from neuroctl.network import Network
 from neuroctl.report.canvas import ORANGE, panels
 from neuroctl.runtime.arrays import Floats, as_columns
 from neuroctl.runtime.errors import InputError, positive_number
+from neuroctl.tables.objective import TableObjective
 from neuroctl.training import BFGS, Objective, Rule, Stopping, as_rule, train
 
 _POINTS = 81

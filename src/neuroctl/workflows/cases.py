@@ -8,10 +8,10 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from neuroctl.feedforward.categories import is_categorical, level_name
 from neuroctl.io.columns import find_columns, label_kind
 from neuroctl.io.options import on_lines, some
 from neuroctl.runtime.errors import InputError, choose
+from neuroctl.tables.categories import is_categorical, level_name
 
 _MOST_NUMBERED_CLASSES = 10
 _MOST_MISSING = 0.3

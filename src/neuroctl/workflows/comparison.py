@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.control import KINDS, Controller, LoopResult, closed_loop, design
-from neuroctl.control.loop import PlantLike
-from neuroctl.control.survey import Survey
+from neuroctl.control.controller import Controller
+from neuroctl.control.design.analysis import Survey
+from neuroctl.control.design.kinds import KINDS, design
+from neuroctl.control.loop import LoopResult, PlantLike, closed_loop
 from neuroctl.dynamics import DynamicModel
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError, choose

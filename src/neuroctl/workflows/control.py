@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.control import LoopResult, ModelPlant, closed_loop, design
+from neuroctl.control import LoopResult, ModelPlant, closed_loop
+from neuroctl.control.channels import Wiring
+from neuroctl.control.design.analysis import Survey
+from neuroctl.control.design.kinds import design
+from neuroctl.control.design.predictive import watch_outputs
 from neuroctl.control.limits import per_signal
-from neuroctl.control.predictive import watch_outputs
-from neuroctl.control.survey import Survey
-from neuroctl.control.wiring import Wiring
 from neuroctl.dynamics import DynamicModel
 from neuroctl.io.columns import find_columns, find_name, has_column, label_kind
 from neuroctl.report.control import plot_loops

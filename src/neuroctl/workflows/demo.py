@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from neuroctl import plants
 from neuroctl.control import closed_loop
-from neuroctl.control.survey import Survey
-from neuroctl.control.wiring import Wiring
+from neuroctl.control.channels import Wiring
+from neuroctl.control.design.analysis import Survey
 from neuroctl.dynamics import Log
 from neuroctl.export import c_files
 from neuroctl.report.control import plot_loops

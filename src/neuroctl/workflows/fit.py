@@ -10,14 +10,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.base import clone
 
-from neuroctl.feedforward import BPClassifier, BPRegressor
-from neuroctl.feedforward.calibration import Intervals
-from neuroctl.feedforward.categories import Encoding, level_name
-from neuroctl.feedforward.options import FEWEST_TO_CROSS_VALIDATE
-from neuroctl.feedforward.plan import settle_split
-from neuroctl.feedforward.rows import BLOCKS, RANDOM, Rows
-from neuroctl.feedforward.selection import HeldOut, enough_folds
-from neuroctl.feedforward.wild import describe_wild, wild_rows
+from neuroctl.bp import BPClassifier, BPRegressor
+from neuroctl.bp.calibration import Intervals
+from neuroctl.bp.options import FEWEST_TO_CROSS_VALIDATE
+from neuroctl.bp.plan import settle_split
+from neuroctl.bp.selection import HeldOut, enough_folds
 from neuroctl.io.columns import find_columns
 from neuroctl.io.writing import csv_text
 from neuroctl.report import tables
@@ -26,6 +23,9 @@ from neuroctl.runtime.arrays import Floats, as_columns
 from neuroctl.runtime.errors import InputError, NeuroctlWarning
 from neuroctl.runtime.scores import rmse, spread
 from neuroctl.runtime.summary import Summary, Table, show
+from neuroctl.tables.categories import Encoding, level_name
+from neuroctl.tables.outliers import describe_wild, wild_rows
+from neuroctl.tables.rows import BLOCKS, RANDOM, Rows
 from neuroctl.workflows.cases import Cases, complete_rows, name_rows, read_cases, take_columns
 from neuroctl.workflows.job import Job
 
@@ -70,7 +70,7 @@ def fit_job(
     if test is not None:
         test = _test_rows(test, cases)
     if select:
-        from neuroctl.feedforward.inputs import InputSelector  # Slow to import.
+        from neuroctl.tables.input_selection import InputSelector
 
         y = cases.y.astype("category") if cases.classes else cases.y
         selector = InputSelector().fit(cases.X, y)

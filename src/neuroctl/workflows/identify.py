@@ -1,8 +1,9 @@
 """From a log to a validated model and its report."""
 
-from neuroctl.dynamics import Log, identify
+from neuroctl.dynamics import Log
 from neuroctl.dynamics.log import checked
 from neuroctl.dynamics.signals import check_sample_time
+from neuroctl.identification.identify import identify
 from neuroctl.report import dynamics as plots
 from neuroctl.runtime.summary import Summary
 from neuroctl.workflows.job import Job

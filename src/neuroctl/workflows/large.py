@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from neuroctl.feedforward.partitioned import partitions, sample_of, train_on_all
+from neuroctl.bp.partitioned import partitions, sample_of, train_on_all
 from neuroctl.workflows.cases import Cases
 from neuroctl.workflows.fit import fit_job
 from neuroctl.workflows.job import Job

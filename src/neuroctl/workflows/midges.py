@@ -7,7 +7,7 @@ Mathematical Contest in Modeling. Af is Amerohelea fasciata, and Apf is A. pseud
 import numpy as np
 import pandas as pd
 
-from neuroctl.feedforward import BPClassifier
+from neuroctl.bp import BPClassifier
 from neuroctl.io.writing import csv_text
 from neuroctl.report.canvas import GREY, legend
 from neuroctl.report.classical import plot_regions

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neuroctl.feedforward.bp import BPClassifier, BPRegressor
+from neuroctl.bp.estimators import BPClassifier, BPRegressor
 from neuroctl.io.columns import find_columns
 from neuroctl.runtime.arrays import default_names
 from neuroctl.runtime.errors import InputError, NeuroctlWarning

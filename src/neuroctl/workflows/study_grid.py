@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.feedforward import BPClassifier, BPRegressor
+from neuroctl.bp import BPClassifier, BPRegressor
 from neuroctl.network import Network
 from neuroctl.runtime.errors import InputError, choose, whole_number
 from neuroctl.runtime.summary import show

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from neuroctl.io.writing import csv_text
-from neuroctl.report.studies import plot_study, plot_study_curves
+from neuroctl.report.study import plot_study, plot_study_curves
 from neuroctl.workflows.cases import Cases
 from neuroctl.workflows.job import Job
-from neuroctl.workflows.studies import study
+from neuroctl.workflows.study import study
 from neuroctl.workflows.study_grid import combinations
 
 

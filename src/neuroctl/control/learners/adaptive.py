@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from neuroctl.control.controller import Controller, bind, cells
+from neuroctl.control.laws.shell import BAD_READING, Shell, clip, commit, screen
 from neuroctl.control.learners.common import (
     ACCELERATION,
     BIAS,
@@ -26,7 +28,6 @@ from neuroctl.control.learners.common import (
     shared_cells,
     single_loop,
 )
-from neuroctl.control.shell import BAD_READING, Controller, Shell, bind, cells, clip, commit, screen
 from neuroctl.network.radial import RadialNetwork, gaussians
 from neuroctl.runtime.arrays import Floats, as_columns
 from neuroctl.runtime.errors import InputError, positive_number

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.control.shell import Shell, cells, commit
-from neuroctl.control.wiring import Wiring
+from neuroctl.control.channels import Wiring
+from neuroctl.control.controller import cells
+from neuroctl.control.laws.shell import Shell, commit
 from neuroctl.runtime.arrays import Floats, as_columns
 from neuroctl.runtime.errors import InputError, whole_number
 from neuroctl.runtime.jit import leaf, part

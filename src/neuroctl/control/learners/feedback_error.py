@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from neuroctl.control.controller import Controller, bind, cells
+from neuroctl.control.laws.shell import BAD_READING, Shell, clip, commit, screen
 from neuroctl.control.learners.common import (
     ACCELERATION,
     BIAS,
@@ -27,7 +29,6 @@ from neuroctl.control.learners.common import (
     shared_cells,
     single_loop,
 )
-from neuroctl.control.shell import BAD_READING, Controller, Shell, bind, cells, clip, commit, screen
 from neuroctl.network.radial import RadialNetwork, gaussians
 from neuroctl.network.tiles import Grids, TileNetwork, active_cells, move_cells, sum_cells
 from neuroctl.runtime.arrays import Floats, Ints, as_columns

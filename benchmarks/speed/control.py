@@ -1,0 +1,209 @@
+"""The time of one step, against CasADi's IPOPT and SQP on the same model and cost.
+
+Each contender closes the loop around the model itself. CasADi gets the true state and a warm
+start, and is called through buffers, its fastest way in from Python. Of its formulations and QP
+solvers, the fastest that reaches the same closed-loop cost is shown.
+"""
+
+import itertools
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+import neuroctl as nc
+from benchmarks.common import extra_memory
+from neuroctl.control.controller import Controller
+from neuroctl.control.design.kinds import KINDS
+from neuroctl.runtime.summary import Table
+from neuroctl.workflows.demo import experiment
+
+HORIZON, MOVES = 20, 5
+_SILENT = {"print_time": False, "error_on_fail": False}
+_SQP = _SILENT | dict.fromkeys(["print_header", "print_iteration", "print_status"], False)
+_QP = {
+    "qrqp": dict.fromkeys(["print_header", "print_iter", "print_info", "error_on_fail"], False),
+    "daqp": {"error_on_fail": False},
+}
+_IPOPT = {"print_level": 0, "sb": "yes", "tol": 1e-4}
+_WARM = {"warm_start_init_point": "yes", "mu_init": 1e-4}
+
+
+def _predict(model: nc.NARX, rows: list[Any]) -> Any:
+    """The next outputs as an expression, from rows of [y, u] in the user's units."""
+    rec, net = model.recurrence, model.network_
+    x = a = ca.vertcat(*(rows[-lag][int(c)] for lag, c in zip(rec.lags, rec.channels, strict=True)))
+    *hidden, last = net.layers
+    for W, b, _ in hidden:
+        a = ca.tanh(ca.DM(W) @ a + b)
+    return ca.DM(last.weights) @ a + last.bias + ca.DM(net.bypass_weights) @ x
+
+
+class Peer:
+    """The same problem in CasADi, by single shooting.
+
+    With slack variables the soft limits make a smooth problem, and without them a smaller one.
+    """
+
+    def __init__(self, model: nc.NARX, ours: Any, method: str, options: dict, slacks: bool) -> None:
+        s, depth, p = ours.settings, model.recurrence.depth, len(ours.outputs)
+        m, (low, high, rate) = len(ours.inputs), ours.wiring.limits
+        self.moves = moves = ours.moves
+        past, r = ca.SX.sym("past", p + m, depth + 1), ca.SX.sym("r", p)
+        U = ca.SX.sym("U", m, moves)
+        rows, changes = ca.horzsplit(past), ca.diff(ca.horzcat(past[p:, -2], U), 1, 1)
+        residuals, extra, below = [ca.vec(ca.diag(np.sqrt(s.move_penalty)) @ changes)], [], []
+        for t in range(ours.horizon):
+            rows[-1] = ca.vertcat(rows[-1][:p], U[:, min(t, moves - 1)])
+            y = _predict(model, rows)
+            rows.append(y)
+            residuals.append(np.sqrt(s.output_weights) * (y - r))
+            for j in np.flatnonzero(np.isfinite(s.output_limits[1])):
+                over = y[int(j)] - s.output_limits[1, j]
+                extra += [ca.SX.sym("slack")] * slacks
+                below += [over - extra[-1]] if slacks else []
+                residuals.append(
+                    np.sqrt(s.stiffness[j]) * (extra[-1] if slacks else ca.fmax(over, 0))
+                )
+        rates = [ca.vec(changes)] if np.isfinite(rate).any() else []
+        x, e = ca.vertcat(ca.vec(U), *extra), ca.vertcat(*residuals)
+        given, g = ca.vertcat(ca.vec(past), r), ca.vertcat(ca.SX(0, 1), *rates, *below)
+        options = dict(options)
+        if options.pop("gauss_newton", False):
+            J, weight = ca.jacobian(e, x), ca.SX.sym("weight")
+            arguments = [x, given, weight, ca.SX.sym("multipliers", g.numel())]
+            options["hess_lag"] = ca.Function("hess_lag", arguments, [2 * weight * J.T @ J])
+        problem = {"x": x, "p": given, "f": ca.sumsqr(e), "g": g}
+        solver = ca.nlpsol("peer", method, problem, options)
+        reach, free = np.tile(rate, moves * len(rates)), np.full(len(extra), np.inf)
+        self.given = {name: np.zeros(solver.nnz_in(name)) for name in solver.name_in()}
+        self.found = {name: np.zeros(solver.nnz_out(name)) for name in solver.name_out()}
+        self.given["lbx"][:] = [*np.tile(low, moves), *-free]
+        self.given["ubx"][:] = [*np.tile(high, moves), *free]
+        self.given["lbg"][:], self.given["ubg"][:] = (
+            [*-reach, *-free],
+            [*reach, *np.zeros(free.size)],
+        )
+        self.solver, (self.buffer, self.solve) = solver, solver.buffer()
+        for i, array in enumerate(self.given.values()):
+            self.buffer.set_arg(i, memoryview(array))
+        for i, array in enumerate(self.found.values()):
+            self.buffer.set_res(i, memoryview(array))
+        self.past, self.r = self.given["p"][:-p].reshape(depth + 1, -1), self.given["p"][-p:]
+        self.m, self.p = m, p
+
+    def reset(self, u: Any, y: Any) -> None:
+        self.past[:] = np.hstack([y, u])
+        self.given["x0"][: self.m * self.moves] = np.tile(u, self.moves)
+
+    def step(self, r: Any, y: Any) -> Any:
+        m, given, found = self.m, self.given, self.found
+        self.past[:-1], self.past[-1, : self.p], self.r[:] = self.past[1:], y, r
+        self.solve()
+        self.past[-1, self.p :] = u = found["x"][:m].copy()
+        given["x0"][:], given["lam_x0"][:] = found["x"], found["lam_x"]
+        given["x0"][: m * (self.moves - 1)] = found["x"][m : m * self.moves]
+        given["lam_g0"][:] = found["lam_g"]
+        return u
+
+
+def contenders(soft: bool) -> list[tuple[str, str, dict, bool]]:
+    forms = (True, False) if soft else (False,)
+    found = [
+        ("IPOPT", "ipopt", _SILENT | {"ipopt": _IPOPT | warm}, slacks)
+        for warm, slacks in itertools.product(({}, _WARM), forms)
+    ]
+    hessians = {"gauss_newton": True}, {"convexify_strategy": "eigen-clip"}
+    for qp, hessian, slacks in itertools.product(_QP, hessians, forms):
+        settings = {"qpsol": qp, "qpsol_options": _QP[qp], "max_iter": 20}
+        settings |= {"tol_pr": 1e-3, "tol_du": 1e-2, "calc_lam_p": False}
+        found.append(("SQP", "sqpmethod", _SQP | settings | hessian, slacks))
+    return found
+
+
+def _loop(plant: nc.ModelPlant, ctl: Any, r: np.ndarray, s: Any) -> tuple[float, float, float]:
+    """The closed-loop cost, and the median and 99th percentile of the step time in µs."""
+    u, y = plant.reset()
+    ctl.reset(u, y)
+    cost, times = 0.0, []
+    for target in r.tolist() if r.ndim == 1 else r:
+        start = time.perf_counter()
+        move = ctl.step(target, y)
+        times.append(time.perf_counter() - start)
+        y = plant.step(move)
+        cost += (
+            s.output_weights @ np.ravel(y - target) ** 2 + s.move_penalty @ np.ravel(move - u) ** 2
+        )
+        cost += s.stiffness @ np.maximum(y - s.output_limits[1], 0) ** 2
+        u = move
+    return float(cost), *(1e6 * np.percentile(times, [50, 99])).tolist()
+
+
+def _race(title: str, model: nc.NARX, u: Any, r: np.ndarray, **settings: Any) -> Table:
+    y = model.simulate(np.tile(u, (2000, 1)), np.atleast_2d(r[0]))[-1]
+    plant, ours = (
+        nc.ModelPlant(model, u, y),
+        nc.PredictiveController(model, HORIZON, MOVES, **settings),
+    )
+
+    def best_run(make: Callable[[], Any]) -> tuple[float, float, float]:
+        return min((_loop(plant, make(), r, ours.settings) for _ in range(2)), key=lambda x: x[1])
+
+    cost, median, slow = best_run(lambda: ours)
+    results: dict[str, list[tuple[float, float, float]]] = {}
+    for name, *setup in contenders("output_limits" in settings):
+        results.setdefault(name, []).append(best_run(lambda s=setup: Peer(model, ours, *s)))
+    rows = [["neuroctl", median, slow, 1.0, 1.0, "1.0000"]]
+    for name, runs in results.items():
+        best = min(runs, key=lambda x: (not x[0] < 1.01 * cost, x[1]))
+        ratios = best[1] / median, best[2] / slow, f"{best[0] / cost:.4f}"
+        rows.append([f"CasADi {name}", *best[1:], *ratios])
+    columns = ["median, µs", "99th percentile, µs", "median ratio", "99th ratio", "cost ratio"]
+    return Table(title, ["solver", *columns], rows)
+
+
+def _step_time(controller: Controller) -> float:
+    arm = nc.plants.robot_arm
+    return 1e6 * float(
+        np.median(nc.closed_loop(arm.trial(), controller, arm.reference()).step_times)
+    )
+
+
+def run(data: Path | None = None) -> list[Table]:
+    arm, heaters = nc.plants.robot_arm, nc.plants.tclab
+    single = nc.NARX(2, 2, hidden=8).fit(experiment(arm))
+    double = nc.NARX(2, 2, hidden=8).fit(experiment(heaters))
+    # The second set-point keeps T2 at its ceiling, because T1 cannot follow without heating it.
+    levels = np.repeat([[45.0, 40.0], [75.0, 50.0], [50.0, 45.0], [40.0, 38.0]], 30, axis=0)
+    angles = np.repeat(arm.setpoints, 30)
+    limited = {
+        "move_penalty": 0.01,
+        "limits": (0, 100),
+        "rate": 10,
+        "output_limits": (None, [70, 50]),
+    }
+    tables = []
+    # Between plain steps the loop rests, and a warm start is already the answer.
+    for words, wave in (("steps", 0.0), ("steps and a wave", 1.0)):
+        title = f"Predictive step, robot arm with input limits: {words}"
+        r = angles + 0.1 * wave * np.sin(np.arange(angles.size) / 5)
+        tables.append(_race(title, single, 0.0, r, move_penalty=1e-3, limits=arm.limits))
+        title = f"Predictive step, two heaters with input, rate and output limits: {words}"
+        r = levels - wave * (1 + np.sin(np.arange(len(levels)) / 5))[:, None]
+        tables.append(_race(title, double, np.array([35.0, 35.0]), r, **limited))
+    setup = (
+        "import neuroctl as nc\n"
+        "net = nc.Network.from_layers([([[0.9, 0.1]], [0.0], 'linear')])\n"
+        "c = nc.design(nc.NARX.from_network(net, 1, 1), '{}', limits=(0, 1)); c.step(0.5, 0.0)"
+    )
+    job = "y = 0.0\nfor k in range(10**6): y = 0.9 * y + 0.1 * c.step(0.3 + k // 99 % 2 / 3, y)"
+    rows = []
+    for kind in KINDS:
+        once_per_law = kind in ("predictive", "narma-l2", "bp-pid")
+        growth = extra_memory(setup.format(kind), job) if once_per_law else None
+        rows.append([kind, _step_time(nc.design(single, kind, limits=arm.limits)), growth])
+    columns = ["kind", "median step, µs", "MB added by a million steps"]
+    return [*tables, Table("Each kind with its defaults, on the robot arm", columns, rows)]

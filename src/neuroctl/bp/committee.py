@@ -1,0 +1,86 @@
+"""The weighted mean of several networks, and the check of their input range, in one call."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from neuroctl.bp.member import Member
+from neuroctl.network import batch
+from neuroctl.network.layout import Layout
+from neuroctl.runtime.arrays import Floats, Ints
+from neuroctl.runtime.errors import InputError
+from neuroctl.runtime.jit import kernel
+from neuroctl.runtime.threads import map_blocks, single_blas
+
+_PART = 8192  # Rows that stay in the cache while every member reads them.
+
+
+@kernel
+def _mean(starts: Ints, blocks: Ints, numbers: Floats, X: Floats, out: Floats) -> tuple[int, int]:
+    """Add the members' outputs to `out`. Count the rows not within limits, and give the first.
+
+    `numbers` holds the lower and upper limits, then for each member its input offsets and scales,
+    its output offsets and scales times its share, its slopes and its weights. A row of `starts`
+    is a member's place in `blocks` and in `numbers`. Every further argument would add a tenth to
+    the time of a one-row prediction.
+    """
+    inputs, outputs, beyond, earliest = X.shape[1], out.shape[1], 0, 0
+    for n in range(len(X) - 1, -1, -1):
+        inside = True
+        for i in range(inputs):
+            inside &= (X[n, i] >= numbers[i]) & (X[n, i] <= numbers[inputs + i])
+        if not inside:
+            beyond, earliest = beyond + 1, n
+    scaled = np.empty(out.shape)
+    for m in range(len(starts) - 1):
+        own, first = blocks[starts[m, 0] : starts[m + 1, 0]], numbers[starts[m, 1] :]
+        last = first[2 * inputs :]
+        slopes = last[2 * outputs :]
+        layout = Layout(own, slopes[: len(own)])
+        batch.evaluate(layout, slopes[len(own) :], X, first, first[inputs:], scaled)
+        for j in range(outputs):
+            for n in range(len(X)):
+                out[n, j] += scaled[n, j] * last[outputs + j] + last[j]
+    return beyond, earliest
+
+
+class Committee:
+    """`members` packed for the kernel, with the `limits` (2, inputs) of their inputs."""
+
+    def __init__(self, members: Sequence[Member], limits: Floats) -> None:
+        self.members = members
+        self.inputs, self.outputs = limits.shape[1], members[0].network.sizes[-1]
+        blocks, numbers = [], [limits.ravel()]
+        for member in members:
+            net = member.network
+            if (net.sizes[0], net.sizes[-1]) != (self.inputs, self.outputs):
+                raise InputError("The members of a committee must share their inputs and outputs.")
+            first, last = net.input_scaling, net.output_scaling
+            ends = first.offset, first.scale, member.share * last.offset, member.share * last.scale
+            blocks.append(net.layout.blocks)
+            numbers.append(np.concatenate([*ends, net.layout.slopes, net.weights]))
+        places = np.cumsum([0, *map(len, blocks)]), np.cumsum([*map(len, numbers)])
+        self._packed = np.column_stack(places), np.concatenate(blocks), np.concatenate(numbers)
+
+    def mean(self, X: Floats) -> tuple[Floats, int, int]:
+        """The outputs for X, the number of its rows with NaN or beyond limits, and their first."""
+        out = np.zeros((len(X), self.outputs))
+        if len(X) <= batch.BATCH and X.flags.carray:
+            return out, *_mean(*self._packed, X, out)
+
+        def fill(start: int) -> tuple[int, int]:
+            rows = slice(start, start + _PART)
+            part = np.require(X[rows], requirements=("C", "W"))
+            count, first = _mean(*self._packed, part, out[rows])
+            return count, start + first if count else len(X)
+
+        with single_blas():
+            counts, firsts = zip(*map_blocks(fill, range(0, len(X) or 1, _PART)), strict=True)
+        return out, sum(counts), min(firsts)
+
+    def spread(self, X: Floats, mean: Floats) -> Floats:
+        """The standard deviation of the members about their `mean`."""
+        variance = np.zeros_like(mean)
+        for member in self.members if len(self.members) > 1 else ():
+            variance += member.share * (member.network.evaluate(X) - mean) ** 2
+        return np.sqrt(variance)

@@ -1,0 +1,208 @@
+"""BP networks as scikit-learn estimators."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from neuroctl.bp.base import BP
+from neuroctl.bp.calibration import Intervals, unseen_errors
+from neuroctl.bp.optimum import Settings, search
+from neuroctl.runtime.arrays import Floats, as_columns, column_names, default_names, in_order
+from neuroctl.runtime.cluster import is_partitioned
+from neuroctl.runtime.errors import InputError, choose
+from neuroctl.runtime.estimator import class_labels, number_classes
+from neuroctl.tables.rows import BLOCKS, Rows, checked_weights
+
+_ERRORS_SAMPLED = 1000
+
+
+def _fit_partitioned(model: BP, *arguments: Any) -> None:
+    from neuroctl.bp.partitioned import fit_partitioned  # Needs Dask.
+
+    fit_partitioned(model, *arguments)
+
+
+class BPRegressor(RegressorMixin, BP):
+    """A BP network, or the mean of a committee of them, for one or several numeric outputs."""
+
+    _usual_output = "linear"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """`groups` labels rows that must be held out together, or names such a column of X."""
+        if is_partitioned(X):
+            _fit_partitioned(self, X, y, sample_weight, groups)
+            return self
+        inputs, groups = self._learn_columns(X, y, groups)
+        Y = as_columns(y, "y")
+        self.target_names_ = column_names(y) or default_names("y", Y.shape[1])
+        self.flat_ = np.ndim(np.asarray(y)) == 1
+        chosen, rows = self._fit(Rows(inputs, Y, checked_weights(sample_weight, len(Y))), groups)
+        self.intervals_: Intervals | None = None
+        if found := chosen.selection:
+            self.intervals_ = Intervals.of(found.errors, found.spread, rows.split == BLOCKS)
+            return self
+        step = -(-len(rows) // _ERRORS_SAMPLED)
+        fitted = self.outputs(rows.X[::step]) - rows.Y[::step]
+        errors = unseen_errors(fitted, self.members_[0], len(rows))
+        self.intervals_ = None if errors is None else Intervals.of(errors)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn further rows without forgetting the earlier ones. The first call is `fit`."""
+        if not hasattr(self, "members_"):
+            return self.fit(X, y, sample_weight)
+        self._add_rows(self.encode(X), self._targets(y), sample_weight)
+        return self
+
+    def _targets(self, y: Any) -> Floats:
+        several = len(self.target_names_) > 1
+        return as_columns(in_order(y, self.target_names_, "y") if several else y, "y")
+
+    def predict(self, X: Any) -> Floats:
+        outputs = self._predict(X)[1]
+        return outputs[:, 0] if self.flat_ else outputs
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+        """Bounds that hold the measured value of a share `level` of new rows."""
+        inputs, outputs = self._predict(X)
+        half = self._half_width(inputs, outputs, level)
+        low, high = outputs - half, outputs + half
+        return (low[:, 0], high[:, 0]) if self.flat_ else (low, high)
+
+    def _half_width(self, inputs: Floats, outputs: Floats, level: float) -> Floats:
+        if self.intervals_ is None:
+            raise InputError(
+                "The network has about as many weights as it had rows, so its errors there say "
+                "nothing of new rows. Call calibrate(X, y) with rows that it has not seen."
+            )
+        return self.intervals_.half_width(level, self._packed().spread(inputs, outputs))
+
+    def calibrate(self, X: Any, y: Any) -> Self:
+        """Set the intervals from rows that the model has not learned. No weight changes."""
+        inputs, Y = self.encode(X), self._targets(y)
+        outputs = self.outputs(inputs)
+        if Y.shape != outputs.shape or len(Y) < 2:
+            raise InputError(f"y has shape {Y.shape}. Give one row for each of 2 or more in X.")
+        self.intervals_ = Intervals.of(outputs - Y, self._packed().spread(inputs, outputs))
+        return self
+
+    def best_settings(
+        self,
+        goal: str | float = "max",
+        bounds: Mapping[str, Any] | None = None,
+        output: str | None = None,
+    ) -> Settings:
+        """The inputs that give the "max" or the "min" of `output`, or the number `goal`.
+
+        `bounds` gives a column (low, high), a fixed value, or a list of allowed values. Any other
+        column stays within its training range.
+        """
+        check_is_fitted(self, "members_")
+        names = self.target_names_
+        if output is None and len(names) > 1:
+            raise InputError(f"The model has several outputs. Give one of {', '.join(names)}.")
+        which = choose("output", output or names[0], {name: i for i, name in enumerate(names)})
+        inputs, found = search(self, which, names[which], goal, bounds or {})
+        if self.intervals_ is None:
+            return found
+        half = float(self._half_width(inputs, self.outputs(inputs), 0.9)[0, which])
+        return replace(found, interval=(found.prediction - half, found.prediction + half))
+
+    @property
+    def output_names_(self) -> list[Any]:
+        return list(self.target_names_)
+
+    def _output_units(self) -> Floats:
+        return self.network_.output_scaling.scale
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+class BPClassifier(ClassifierMixin, BP):
+    """A BP network with one softmax output for each class, trained on the cross-entropy.
+
+    If y is an ordered pandas category, its classes are grades, listed in order in `grades_`.
+    """
+
+    _usual_output = "softmax"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """`groups` labels rows that must be held out together, or names such a column of X."""
+        if is_partitioned(X):
+            _fit_partitioned(self, X, y, sample_weight, groups)
+            return self
+        return self._fit_classes(X, y, sample_weight, groups, None)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn further rows without forgetting the earlier ones.
+
+        The first call is `fit`, where `classes` may list some that only later rows will have.
+        """
+        if not hasattr(self, "members_"):
+            return self._fit_classes(X, y, sample_weight, None, classes)
+        self._add_rows(self.encode(X), self._one_hot(class_labels(y)), sample_weight)
+        return self
+
+    def _fit_classes(self, X: Any, y: Any, sample_weight: Any, groups: Any, classes: Any) -> Self:
+        inputs, groups = self._learn_columns(X, y, groups)
+        labels = class_labels(y)
+        self.classes_ = number_classes(labels if classes is None else classes)[0]
+        self.target_names_ = column_names(y) or ("class",)
+        kind = y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(y, "dtype", None)
+        order = kind.categories.tolist() if getattr(kind, "ordered", False) else []  # type: ignore[union-attr]
+        self.grades_ = [grade for grade in order if grade in self.output_names_]
+        Y = self._one_hot(labels)
+        rows = Rows(inputs, Y, checked_weights(sample_weight, len(Y)), labels=Y.argmax(axis=1))
+        self._fit(rows, groups, graded=len(self.grades_) > 2)
+        return self
+
+    def _one_hot(self, labels: np.ndarray) -> Floats:
+        Y = labels[:, None] == self.classes_
+        if not Y.any(axis=1).all():
+            raise InputError(
+                f"y has the class {labels[Y.any(axis=1).argmin()]}, and the model knows only "
+                f"{', '.join(map(str, self.classes_))}. Fit again on all the rows."
+            )
+        return np.asarray(Y, dtype=np.float64)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self._predict(X)[1].argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of `classes_`. Outputs but softmax are made to sum to 1."""
+        outputs = self._predict(X)[1]
+        if self.members_[0].network.transfers[-1].name != "softmax":
+            outputs = outputs.clip(1e-12, 1)
+            outputs /= outputs.sum(axis=1, keepdims=True)
+        return outputs
+
+    def memberships(self, X: Any) -> pd.DataFrame:
+        """Each row's fuzzy membership of each grade, in the grades' order. A row sums to 1."""
+        shares = self.predict_proba(X)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(shares, index, self.output_names_)[self.grades_ or self.output_names_]
+
+    def grade_score(self, X: Any) -> Floats:
+        """The mean grade under the memberships, where the first grade is 1."""
+        shares = self.memberships(X).to_numpy()
+        return np.asarray(shares @ np.arange(1, shares.shape[1] + 1))
+
+    def best_settings(self, wanted: Any, bounds: Mapping[str, Any] | None = None) -> Settings:
+        """The inputs under which the class `wanted` is most probable, as for BPRegressor."""
+        check_is_fitted(self, "members_")
+        places = {str(name): i for i, name in enumerate(self.output_names_)}
+        which = choose("class", str(wanted), places)
+        return search(self, which, f"probability of {wanted}", "max", bounds or {})[1]
+
+    @property
+    def output_names_(self) -> list[Any]:
+        return list(self.classes_.tolist())

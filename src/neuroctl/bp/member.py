@@ -1,0 +1,170 @@
+"""One BP network: its start, and its training on any objective."""
+
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from neuroctl.network import Network, Scaling, Transfer, initialise
+from neuroctl.network.starts import nguyen_widrow
+from neuroctl.runtime.arrays import Floats, Ints, as_columns
+from neuroctl.runtime.errors import InputError, positive_number
+from neuroctl.tables.objective import TableObjective
+from neuroctl.tables.rows import Rows
+from neuroctl.training import History, Objective, Rule, Stopping, train
+
+# Where a bounded output unit puts the least and the greatest target. The smooth ones stop short
+# of their asymptotes, which only infinite weights reach.
+_OUTPUT_RANGES = {
+    "sigmoid": (0.1, 0.9),
+    "tanh": (-0.8, 0.8),
+    "step": (0.0, 1.0),
+    "relu": (0.0, 1.0),
+    "sign": (-1.0, 1.0),
+    "saturation": (-1.0, 1.0),
+}
+# A longer table is first learned from a sample of this many rows, and then refined on all.
+_HEAD_START_ROWS = 20_000
+_FEWEST_REFINING_EPOCHS = 5
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that decides a fit, apart from the data and the seed.
+
+    Attributes:
+        reach: how many standard deviations of the inputs a Nguyen-Widrow start spreads over.
+        by_input: whether the weights from each input have a decay of their own.
+        head_start: whether a long table may be learned from a sample first.
+    """
+
+    hidden: tuple[int, ...]
+    transfer: Transfer
+    output: Transfer
+    rule: Rule
+    stopping: Stopping
+    validation: float = 0.0
+    decay: float = 0.0
+    init: Any = "nguyen-widrow"
+    scale: bool = True
+    reach: float = 3.0
+    by_input: bool = False
+    head_start: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One trained network, how its training went, and its `share` of the committee's mean.
+
+    `decays` holds the final decay of each of the network's `input_groups`.
+    """
+
+    network: Network
+    history: History
+    stop_reason: str
+    decays: Floats
+    share: float = 1.0
+
+    def __post_init__(self) -> None:
+        positive_number("share", self.share)
+        if np.shape(self.decays) != (len(self.network.sizes) + self.network.sizes[0],):
+            raise InputError("A member needs one decay for each group of its weights.")
+
+    @property
+    def decay(self) -> Floats:
+        """The decay of each weight."""
+        return np.append(self.decays, 0.0)[input_groups(self.network)]
+
+
+def input_groups(network: Network) -> Ints:
+    """Like `Network.groups`, with a further group for the first-layer weights of each input."""
+    groups, inputs, units = network.groups, *network.sizes[:2]
+    first = groups[: units * (inputs + 1)].reshape(units, -1)
+    first[:, :-1] = len(network.sizes) + np.arange(inputs)
+    return groups
+
+
+def scalings(recipe: Recipe, X: Floats, Y: Floats) -> tuple[Scaling, Scaling]:
+    """The input and output scalings that suit these rows."""
+    inputs, outputs = Scaling.identity(X.shape[1]), Scaling.identity(Y.shape[1])
+    if not recipe.scale:
+        return inputs, outputs
+    if recipe.output.name == "linear":
+        outputs = Scaling.standard(Y)
+    elif recipe.output.name != "softmax":
+        low, high = _OUTPUT_RANGES[recipe.output.name]
+        span = np.ptp(Y, axis=0)
+        scale = np.where(span > 0, span, 1.0) / (high - low)
+        outputs = Scaling(Y.min(axis=0) - low * scale, scale)
+    return Scaling.standard(X), outputs
+
+
+def start_network(
+    recipe: Recipe, inputs: Scaling, outputs: Scaling, rng: np.random.Generator
+) -> Network:
+    """The untrained network that `recipe.init` asks for."""
+    init, sizes = recipe.init, (len(inputs), *recipe.hidden, len(outputs))
+    if isinstance(init, Network):
+        if init.sizes != sizes:
+            raise InputError(
+                f"init has the sizes {init.sizes}, but the data and hidden need {sizes}. "
+                "Make them agree."
+            )
+        return init
+    transfers = [recipe.transfer] * len(recipe.hidden) + [recipe.output]
+    network = Network.zeros(sizes, transfers, False, inputs, outputs)
+    if isinstance(init, str):
+        if init == "nguyen-widrow":
+            return nguyen_widrow(network, rng, recipe.reach)
+        return initialise(network, init, rng)
+    if isinstance(init, Real):
+        limit = positive_number("init", init, zero=True)
+        init = (-limit, limit)
+    values, count = as_columns(init, "init").ravel(), network.weights.size
+    if isinstance(init, tuple) and len(values) == 2 and values[0] <= values[1]:
+        return network.with_weights(rng.uniform(values[0], values[1], count))
+    if len(values) != count:
+        raise InputError(
+            f"init has {len(values)} values, and a network of sizes {sizes} has {count} weights. "
+            "Give them all, or a range as the tuple (low, high)."
+        )
+    return network.with_weights(values)
+
+
+def train_member(
+    recipe: Recipe,
+    network: Network,
+    objective: Objective,
+    validation: Objective | None,
+    rng: np.random.Generator,
+) -> Member:
+    """Train `network` on an objective, wherever that keeps its rows."""
+    groups = input_groups(network)
+    if recipe.by_input:
+        objective.groups = groups
+    result = train(objective, network.weights, recipe.rule, recipe.stopping, validation, rng)
+    decays = np.zeros(len(network.sizes) + network.sizes[0] + 1)
+    decays[groups] = result.decay
+    trained = network.with_weights(result.weights)
+    return Member(trained, result.history, result.stop_reason, decays[:-1])
+
+
+def fit_member(recipe: Recipe, rows: Rows, seed: tuple[int, ...]) -> Member:
+    """Train one network on rows that are in memory."""
+    rng = np.random.default_rng(seed)
+    held = None
+    if recipe.validation:
+        rows, held = (rows[part] for part in rows.hold_out(recipe.validation, rng))
+    network = start_network(recipe, *scalings(recipe, rows.X, rows.Y), rng)
+    validation = TableObjective(network, held.X, held.Y, held.weights) if held else None
+    decay: float | Floats = recipe.decay
+    if recipe.head_start and len(rows) > 1.5 * _HEAD_START_ROWS:
+        sample = rows[rows.thinned(_HEAD_START_ROWS, rng)]
+        objective = TableObjective(network, sample.X, sample.Y, sample.weights, decay)
+        first = train_member(recipe, network, objective, validation, rng)
+        epochs = recipe.stopping.epochs * _HEAD_START_ROWS // (2 * len(rows))
+        stopping = replace(recipe.stopping, epochs=max(epochs, _FEWEST_REFINING_EPOCHS))
+        recipe, network, decay = replace(recipe, stopping=stopping), first.network, first.decay
+    objective = TableObjective(network, rows.X, rows.Y, rows.weights, decay)
+    return train_member(recipe, network, objective, validation, rng)

@@ -1,0 +1,1 @@
+"""The other feedforward networks: threshold logic, perceptron, Adaline, Hebb, RBF and CMAC."""

@@ -1,0 +1,136 @@
+"""Which signals a controller moves, reads and controls, and their limits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from neuroctl.control.limits import bounds, per_signal, shaped
+from neuroctl.dynamics import DynamicModel
+from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.errors import InputError, choose, positive_number
+
+
+@dataclass(frozen=True, eq=False)
+class Wiring:
+    """A controller's signals.
+
+    Attributes:
+        inputs, outputs: all of the plant's, in its own order.
+        moved: the inputs that the controller sets. The others are measured disturbances.
+        controlled: the outputs that have set-points.
+        watched: further outputs that are read because they have limits.
+        low, high, rate: the limits of each moved input, and of its change in one sample.
+        logged: the lowest and highest logged value of each of `inputs + outputs`, if known.
+    """
+
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    moved: tuple[str, ...]
+    controlled: tuple[str, ...]
+    watched: tuple[str, ...]
+    dt: float | None
+    low: Floats
+    high: Floats
+    rate: Floats
+    logged: Floats | None = None
+
+    def __post_init__(self) -> None:
+        if not self.moved or not self.controlled:
+            raise InputError(
+                "A controller needs an input to move and an output to control. "
+                "Identify the model with its inputs, and pick at least one of each."
+            )
+        for picked, names in ((self.moved, self.inputs), (self.sensed, self.outputs)):
+            if len(set(picked) & set(names)) != len(picked):
+                raise InputError(f"Cannot pick {list(picked)} from {list(names)}. Name each once.")
+        if self.dt is not None:
+            positive_number("dt", self.dt)
+        low, high, rate = (shaped(self, name, len(self.moved)) for name in ("low", "high", "rate"))
+        if not (low < high).all():
+            raise InputError(f"limits are {low} to {high}. Put the low one first.")
+        if not (rate > 0).all():
+            raise InputError(f"rate is {rate}. Give the largest move in one sample, above 0.")
+        if self.logged is not None:
+            shaped(self, "logged", 2, len(self.inputs) + len(self.outputs))
+
+    @classmethod
+    def plain(
+        cls,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        dt: float | None = None,
+        limits: Any = None,
+        rate: Any = None,
+    ) -> "Wiring":
+        """For a controller with no model, which moves every input and controls every output."""
+        u, y = tuple(inputs), tuple(outputs)
+        return cls(u, y, u, y, (), dt, *_limits(limits, rate, u))
+
+    @classmethod
+    def of(
+        cls,
+        model: DynamicModel,
+        limits: Any = None,
+        rate: Any = None,
+        manipulated: Any = None,
+        controlled: Any = None,
+    ) -> "Wiring":
+        """Signals are picked by name or by position, and by default all of them are."""
+        if not isinstance(model, DynamicModel):
+            raise InputError(f"This is a {type(model).__name__}. Give a model from identify.")
+        own = model.signals
+        moved = _pick(manipulated, own.inputs, "input")
+        logged = None
+        if own.input_range is not None and own.output_range is not None:
+            logged = np.hstack([own.input_range, own.output_range])
+        outputs = _pick(controlled, own.outputs, "output")
+        box = _limits(limits, rate, moved)
+        return cls(own.inputs, own.outputs, moved, outputs, (), own.dt, *box, logged)
+
+    @cached_property
+    def limits(self) -> Floats:
+        """Rows LOW, HIGH and RATE, as kernels read them."""
+        return np.array([self.low, self.high, self.rate])
+
+    @property
+    def disturbances(self) -> tuple[str, ...]:
+        return tuple(name for name in self.inputs if name not in self.moved)
+
+    @property
+    def sensed(self) -> tuple[str, ...]:
+        """The outputs that the controller reads."""
+        return self.controlled + self.watched
+
+    @property
+    def input_order(self) -> list[int]:
+        """Where the moved inputs, and then the disturbances, lie among `inputs`."""
+        return [self.inputs.index(name) for name in self.moved + self.disturbances]
+
+    @property
+    def output_order(self) -> list[int]:
+        """Where the sensed outputs lie among `outputs`."""
+        return [self.outputs.index(name) for name in self.sensed]
+
+    @property
+    def ranges(self) -> Floats:
+        """The logged ranges of the moved inputs, the disturbances and the sensed outputs."""
+        columns = self.input_order + [len(self.inputs) + i for i in self.output_order]
+        if self.logged is None:
+            return np.repeat([[-np.inf], [np.inf]], len(columns), axis=1)
+        return self.logged[:, columns]
+
+
+def _limits(limits: Any, rate: Any, names: tuple[str, ...]) -> tuple[Floats, Floats, Floats]:
+    return *bounds(limits, names, "limits"), per_signal(rate, names, "rate", np.inf)
+
+
+def _pick(wanted: Any, names: tuple[str, ...], what: str) -> tuple[str, ...]:
+    if wanted is None:
+        return names
+    places = dict(enumerate(names))
+    items = [wanted] if np.ndim(wanted) == 0 else wanted
+    options = {name: name for name in names}
+    return tuple(choose(what, places.get(item, item), options) for item in items)

@@ -1,0 +1,88 @@
+"""A working controller from a model, with no further tuning."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from neuroctl.control.channels import Wiring
+from neuroctl.control.controller import Controller
+from neuroctl.control.design.analysis import Survey
+from neuroctl.control.design.feedback import network_policy
+from neuroctl.control.design.pid import tune_gains
+from neuroctl.control.design.pid_learning import adaptive_gains, textbook_gains
+from neuroctl.control.design.predictive import PredictiveController
+from neuroctl.control.design.scenarios import Trial
+from neuroctl.control.feedback import TITLES, NetworkController
+from neuroctl.control.pid import PID, UPDATERS
+from neuroctl.dynamics import DynamicModel, Log
+from neuroctl.identification.identify import identify
+from neuroctl.runtime.errors import InputError, choose, positive_number
+from neuroctl.runtime.threads import single_blas
+from neuroctl.training import Rule
+
+
+def _network(
+    kind: str, trial: Trial, lead: int | None = None, hidden: int = 6, trainer: str | Rule = "lm"
+) -> Controller:
+    policy = network_policy(trial, kind, lead, hidden, trainer)
+    return NetworkController.of(trial.survey.wiring, policy)
+
+
+def _fixed(trial: Trial) -> Controller:
+    return PID.of(trial.survey.wiring, tune_gains(trial, "pid"))
+
+
+def _adaptive(kind: str, trial: Trial, learning: float = 1.0, preset: str = "tuned") -> Controller:
+    make = choose("preset", preset, {"tuned": adaptive_gains, "textbook": textbook_gains})
+    rate = positive_number("learning", float(learning), zero=True)
+    return PID.of(trial.survey.wiring, make(trial, kind, rate))
+
+
+KINDS: dict[str, Callable[..., Controller]] = {
+    "predictive": PredictiveController,
+    **{kind: partial(_network, kind) for kind in TITLES},
+    "pid": _fixed,
+    **{kind: partial(_adaptive, kind) for kind in UPDATERS},
+}
+
+
+def design(
+    model: DynamicModel | Log,
+    kind: str = "predictive",
+    limits: Any = None,
+    rate: Any = None,
+    *,
+    manipulated: Any = None,
+    controlled: Any = None,
+    noise: Any = None,
+    random_state: int = 0,
+    **options: Any,
+) -> Controller:
+    """A controller of this kind, tuned on the model. A log is identified first.
+
+    Args:
+        kind: one of `KINDS`. A kind that cannot work on this plant is refused, with the reason.
+        limits: (low, high), each one number or one for each input, or {name: (low, high)}.
+        rate: the largest change of a move in one sample; likewise.
+        manipulated, controlled: the inputs to move and the outputs to control; by default all.
+            The other inputs are measured disturbances.
+        noise: the deviation of each reading's noise; by default as in the log.
+        options: for "predictive", those of `PredictiveController`. For the network kinds, `lead`,
+            `hidden` and `trainer`. For the adaptive PIDs, `learning` (a factor on the rates; 0 is
+            off) and `preset` ("tuned" or "textbook").
+    """
+    make = choose("kind of controller", kind, KINDS)
+    known = list(inspect.signature(make).parameters)[1:]
+    for name in options.keys() - known:
+        takes = f"It takes {', '.join(known)}." if known else "Leave it out."
+        remedy = 'Use kind="predictive".' if name.startswith("output_") else takes
+        raise InputError(f"{kind} control has no option {name}. {remedy}")
+    if isinstance(model, Log):
+        model = identify(model, random_state=random_state)
+    signals = {"limits": limits, "rate": rate, "manipulated": manipulated, "controlled": controlled}
+    with single_blas():
+        if kind == "predictive":
+            return make(model, **signals, noise=noise, random_state=random_state, **options)
+        survey = Survey(model, Wiring.of(model, **signals), noise)
+        return make(Trial(survey, random_state), **options)

@@ -1,0 +1,182 @@
+"""The rehearsal on which every kind is tuned.
+
+The model stands in for the plant, through set-point steps across the range and a load step, with
+noisy readings. It is repeated with the gain too high, too low and with extra delay, and that is
+where the margin for model error comes from.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from neuroctl.control.controller import Controller, bind
+from neuroctl.control.design.analysis import Survey
+from neuroctl.control.laws.shell import Shell
+from neuroctl.network.tape import WHOLE, Machine, advance
+from neuroctl.runtime import progress
+from neuroctl.runtime.arrays import Floats, Ints
+from neuroctl.runtime.errors import whole_number
+from neuroctl.runtime.jit import leaf
+
+_LOAD = 0.1
+_MOVEMENT = 0.003
+_WORST = 10.0
+CLOCK, DELAY = range(2)
+
+
+class Stage(NamedTuple):
+    """A plant and its script. `moves` and `outputs` record the run, in the user's units.
+
+    Row k of `moves` is the move before sample k. `counts` holds the CLOCK and the extra DELAY.
+    """
+
+    machine: Machine
+    offset: Floats
+    scale: Floats
+    sensed: Ints
+    tape: Floats
+    r: Floats
+    noise: Floats
+    load: Floats
+    gain: Floats
+    counts: Ints
+    moves: Floats
+    outputs: Floats
+
+
+@leaf
+def present(s: Stage, shell: Shell) -> None:
+    """Apply the move in force, and hand the shell the next set-points and readings."""
+    k, states = s.counts[CLOCK], s.machine.states
+    row = len(s.tape) - len(s.r) + k
+    for i in range(shell.proposal.size):
+        s.moves[k, i] = shell.held[i]
+        move = s.moves[max(k - s.counts[DELAY], 0), i] - s.moves[0, i]
+        u = s.moves[0, i] + s.gain[0] * move + s.load[k, i]
+        s.tape[row - 1, states + i] = (u - s.offset[states + i]) / s.scale[states + i]
+    advance(s.machine, s.tape, row, WHOLE)
+    for j in range(s.sensed.size):
+        channel = s.sensed[j]
+        s.outputs[k, j] = s.tape[row, channel] * s.scale[channel] + s.offset[channel]
+        shell.y[j] = s.outputs[k, j] + s.noise[k, j]
+    for j in range(shell.r.size):
+        shell.r[j] = s.r[k, j]
+    s.counts[CLOCK] = k + 1
+
+
+class Trial:
+    """Scores controllers: the IAE, plus a little for movement, over all the cases."""
+
+    def __init__(
+        self, survey: Survey, random_state: int, weights: Floats | None = None, brief: bool = False
+    ) -> None:
+        """`weights` are the outputs' shares of the score. A `brief` trial visits only the ends."""
+        self.survey, rec, dwell = survey, survey.rec, survey.dwell
+        self.rng = np.random.default_rng(whole_number("random_state", random_state, 0))
+        levels = survey.setpoints(
+            np.vstack([survey.centre, survey.tour[2:4] if brief else survey.tour])
+        )
+        r = np.repeat(levels, [2, *[dwell] * (len(levels) - 2), 2 * dwell], axis=0)
+        self._travel = np.minimum(np.ptp(survey.wiring.limits[:2], axis=0), 3 * survey.user_reach)
+        self._weights = np.ones(r.shape[1]) if weights is None else weights
+        noise = survey.user_noise
+        load = np.zeros((len(r), survey.moved))
+        load[-dwell:, 0] = _LOAD * survey.user_reach[0]
+        self.stage = Stage(
+            rec.machine(),
+            rec.scaling.offset,
+            rec.scaling.scale,
+            np.array(survey.sensed, dtype=np.int64),
+            np.tile(survey.centre, (rec.depth + len(r), 1)),
+            np.ascontiguousarray(r),
+            noise * self.rng.normal(size=(len(r), noise.size)),
+            load,
+            np.ones(1),
+            np.zeros(2, dtype=np.int64),
+            np.zeros_like(load),
+            np.zeros((len(r), noise.size)),
+        )
+        # Errors that linger count more, which rules out slow tails and lasting oscillation.
+        self._lateness = 1 + 2 * (np.arange(-2, len(r) - 2) % dwell / dwell) ** 2
+        self._start = rec.scaling.undo(survey.centre)
+        # Gain, extra delay and the share of the score.
+        self.cases = [(1.0, 0, 0.55), (1.4, 0, 0.2), (1.0, survey.late, 0.15), (0.7, 0, 0.1)]
+        if brief:
+            self.cases = [(0.85, 0, 0.7), (1.35, survey.late, 0.3)]
+
+    def run(
+        self,
+        controller: Controller,
+        gain: float = 1.0,
+        delay: int = 0,
+        play: Callable[[], None] | None = None,
+    ) -> Floats:
+        """One case; returns the errors. `play` is a compiled stand-in for the loop here."""
+        stage, shell, survey = self.stage, controller.shell, self.survey
+        stage.gain[0], stage.counts[:] = gain, (0, delay)
+        shell.held[:], shell.y[:] = self._start[survey.rec.states :], self._start[survey.sensed]
+        shell.d[:] = shell.held[survey.moved :]
+        controller._reset()
+        if play is None:
+            plant, step = bind(present, stage, shell), controller._step
+            for _ in range(len(stage.r)):
+                plant()
+                step()
+        else:
+            play()
+        return stage.r - stage.outputs[:, : shell.r.size]
+
+    def score(
+        self,
+        controller: Controller,
+        play: Callable[[], None] | None = None,
+        ceiling: float = np.inf,
+    ) -> float:
+        """Lower is better. Gives up early, once the score has passed `ceiling`."""
+        total, survey = 0.0, self.survey
+        price = _MOVEMENT * min(survey.rise, 30)
+        for gain, delay, share in self.cases:
+            with np.errstate(all="ignore"):
+                errors = np.abs(self.run(controller, gain, delay, play))
+                errors = (
+                    np.fmin(errors / survey.user_span[: errors.shape[1]], _WORST) @ self._weights
+                )
+                moves = np.fmin(np.abs(np.diff(self.stage.moves, axis=0)) / self._travel, _WORST)
+            total += share * (errors @ self._lateness + price * moves.sum())
+            if total > ceiling:
+                break
+        return total
+
+
+def descend(
+    score: Callable[..., float], choices: Sequence[Sequence[float]], *starts: Sequence[int]
+) -> tuple[float, list[float]]:
+    """Search a grid one setting at a time, from the best of the indices in `starts`.
+
+    `score` takes the best score so far, and then one value from each list of `choices`.
+    """
+    best = np.inf
+
+    @cache
+    def at(place: tuple[int, ...]) -> float:
+        return score(best, *(values[i] for values, i in zip(choices, place, strict=True)))
+
+    for start in starts:
+        near = tuple(min(i, len(c) - 1) for i, c in zip(start, choices, strict=True))
+        if not at(near) >= best:
+            best, place = at(near), near
+    for sweep in range(4):
+        before = best
+        for axis, values in enumerate(choices):
+            progress.update("Tuning", sweep * len(choices) + axis, 4 * len(choices))
+            for way in (-1, 1):
+                while 0 <= place[axis] + way < len(values):
+                    near = (*place[:axis], place[axis] + way, *place[axis + 1 :])
+                    if not at(near) < 0.997 * best:
+                        break
+                    best, place = at(near), near
+        if best == before:
+            break
+    return best, [values[i] for values, i in zip(choices, place, strict=True)]

@@ -1,0 +1,257 @@
+"""The quadratic programme inside predictive control, by a primal active-set method.
+
+The variables are a plan: `moved` inputs at each of several knots, knot by knot. Each has bounds,
+and may differ from the same input at the knot before by at most its REACH. Variables that are
+tied by active rate limits move as one group, and a group with an active bound does not move. So
+every iterate is feasible, and each step is one small Cholesky solve.
+
+Soft limits add stiffness * excess^2 / 2 for each predicted output that lies beyond them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from neuroctl.control.laws.shell import clip
+from neuroctl.network.simd import LANES, add_scaled, dot, load, padded, store, zero
+from neuroctl.runtime.arrays import Floats, Ints
+from neuroctl.runtime.jit import inlined, part
+
+X, LOWER, UPPER, REACH, DIRECTION, CURVED, SOLUTION = range(7)
+BOUND, TIE, GROUP = range(3)
+FLOOR, CEILING, STIFFNESS = range(3)
+
+
+class Programme(NamedTuple):
+    """A problem and its scratch space.
+
+    Attributes:
+        vectors: rows X to SOLUTION. The caller gives a feasible X, and its LOWER, UPPER and REACH.
+        smooth: the Hessian of the cost without the soft limits, and as a last row its gradient
+            at X. The solver keeps the same with the soft limits in `whole`.
+        soft: rows FLOOR, CEILING and STIFFNESS, with a column for each output.
+        outputs: (outputs, horizon) at X, with their `slopes` (outputs, horizon, variables).
+        active: rows BOUND and TIE (-1, 0 or 1: which side is active), and GROUP (-1 if fixed).
+    """
+
+    moved: int
+    vectors: Floats
+    smooth: Floats
+    whole: Floats
+    soft: Floats
+    outputs: Floats
+    slopes: Floats
+    changes: Floats
+    factor: Floats
+    active: Ints
+
+
+def new_programme(moved: int, knots: int, horizon: int, soft: Floats) -> Programme:
+    size, outputs = moved * knots, soft.shape[1]
+    return Programme(
+        moved,
+        padded(SOLUTION + 1, size),
+        padded(size + 1, size),
+        padded(size + 1, size),
+        soft,
+        np.zeros((outputs, horizon)),
+        padded(outputs, horizon, size),
+        np.zeros((outputs, horizon)),
+        np.zeros((size, size)),
+        np.zeros((3, size), dtype=np.int64),
+    )
+
+
+@part
+def excess(soft: Floats, j: int, value: float) -> float:
+    """How far a value of output j lies above its ceiling, or (negative) below its floor."""
+    return value - clip(value, soft[FLOOR, j], soft[CEILING, j])
+
+
+@part
+def _release(gradient: Floats, active: Ints, moved: int) -> bool:
+    """Drop the active limit that holds the cost up most; return False if none does."""
+    size, best, kind, which = active.shape[1], 0.0, -1, 0
+    for first in range(size):
+        if active[TIE, first] != 0:
+            continue
+        last, whole, bound = first, 0.0, -1
+        while last == first or (last < size and active[TIE, last] != 0):
+            whole += gradient[last]
+            bound = last if active[BOUND, last] != 0 else bound
+            last += moved
+        if bound >= 0 and active[BOUND, bound] * whole > best:
+            best, kind, which = active[BOUND, bound] * whole, BOUND, bound
+        head = 0.0
+        for i in range(first + moved, last, moved):
+            head += gradient[i - moved]
+            pull = active[TIE, i] * (-head if bound >= i else whole - head)
+            if pull > best:
+                best, kind, which = pull, TIE, i
+    if kind >= 0:
+        active[kind, which] = 0
+    return kind >= 0
+
+
+@part
+def _group(active: Ints, moved: int) -> int:
+    """Number the groups that are free to move, and return how many there are."""
+    size, groups = active.shape[1], 0
+    for first in range(size):
+        if active[TIE, first] == 0:
+            last, fixed = first, False
+            while last == first or (last < size and active[TIE, last] != 0):
+                fixed = fixed or active[BOUND, last] != 0
+                last += moved
+            for i in range(first, last, moved):
+                active[GROUP, i] = -1 if fixed else groups
+            groups += 0 if fixed else 1
+    return groups
+
+
+@part
+def _solve(A: Floats, b: Floats, size: int) -> None:
+    """Replace b by the solution for the lower triangle of A, which becomes its Cholesky factor.
+
+    Each pivot is kept positive, so that a plan which the cost does not fix stays where it is.
+    """
+    for i in range(size):
+        least = 1e-9 * A[i, i] + 1e-30
+        for j in range(i + 1):
+            total = A[i, j]
+            for k in range(j):
+                total -= A[i, k] * A[j, k]
+            A[i, j] = total / A[j, j] if j < i else np.sqrt(least if total < least else total)
+        for k in range(i):
+            b[i] -= A[i, k] * b[k]
+        b[i] /= A[i, i]
+    for i in range(size - 1, -1, -1):
+        for k in range(i + 1, size):
+            b[i] -= A[k, i] * b[k]
+        b[i] /= A[i, i]
+
+
+@inlined
+def add_squares(slopes: Floats, weight: float, errors: Floats, skip: bool, out: Floats) -> None:
+    """Add the Hessian of weight * sum(errors^2) / 2 to `out`, and its gradient to the last row.
+
+    `slopes` has a row for each error. With `skip`, errors of 0 are left out. Only the Hessian's
+    lower triangle is sure to be filled.
+    """
+    size, packs = len(out) - 1, out.shape[1] // LANES
+    for pack in range(packs):
+        for a in range(pack * LANES, size + 1):
+            total, at = zero(), a * packs + pack
+            for t in range(errors.size):
+                if not skip or errors[t] != 0.0:
+                    gain = slopes[t, a] if a < size else errors[t]
+                    total = add_scaled(total, gain, load(slopes, t * packs + pack))
+            store(out, at, add_scaled(load(out, at), weight, total))
+
+
+@inlined
+def _add_soft_limits(q: Programme) -> None:
+    """Make `whole` the Hessian and the gradient at X, with the soft limits that are passed."""
+    for pack in range(q.whole.size // LANES):
+        store(q.whole, pack, load(q.smooth, pack))
+    for j in range(len(q.outputs)):
+        passed = False
+        for t in range(q.outputs.shape[1] if q.soft[STIFFNESS, j] > 0 else 0):
+            q.changes[j, t] = excess(q.soft, j, q.outputs[j, t])
+            passed |= q.changes[j, t] != 0.0
+        if passed:
+            add_squares(q.slopes[j], q.soft[STIFFNESS, j], q.changes[j], True, q.whole)
+
+
+@inlined
+def _direction(v: Floats, whole: Floats, factor: Floats, group: Ints, groups: int) -> None:
+    """Newton's step for the free groups."""
+    for a in range(groups):
+        v[SOLUTION, a] = 0.0
+        for b in range(groups):
+            factor[a, b] = 0.0
+    for i in range(group.size):
+        if group[i] >= 0:
+            v[SOLUTION, group[i]] -= whole[group.size, i]
+            for k in range(group.size):
+                if 0 <= group[k] <= group[i]:
+                    factor[group[i], group[k]] += whole[max(i, k), min(i, k)]
+    _solve(factor, v[SOLUTION], groups)
+    for i in range(group.size):
+        v[DIRECTION, i] = v[SOLUTION, group[i]] if group[i] >= 0 else 0.0
+
+
+@inlined
+def _search(q: Programme, longest: float) -> tuple[float, bool]:
+    """The best length up to `longest` along DIRECTION, and whether a soft limit is crossed."""
+    v, size, horizon = q.vectors, len(q.factor), q.outputs.shape[1]
+    slope = curvature = 0.0
+    for i in range(size):
+        v[CURVED, i] = dot(q.smooth[i], v[DIRECTION])
+        slope += q.smooth[size, i] * v[DIRECTION, i]
+        curvature += v[CURVED, i] * v[DIRECTION, i]
+    crossed = False
+    for j in range(len(q.outputs)):
+        for t in range(horizon if q.soft[STIFFNESS, j] > 0 else 0):
+            q.changes[j, t] = total = dot(q.slopes[j, t], v[DIRECTION])
+            before = excess(q.soft, j, q.outputs[j, t])
+            after = excess(q.soft, j, q.outputs[j, t] + longest * total)
+            crossed = crossed or (before > 0) != (after > 0) or (before < 0) != (after < 0)
+    length, short, long = longest, 0.0, longest
+    for _ in range(12 if crossed else 0):
+        first, second = slope + length * curvature, curvature
+        for j in range(len(q.outputs)):
+            for t in range(horizon if q.soft[STIFFNESS, j] > 0 else 0):
+                over = excess(q.soft, j, q.outputs[j, t] + length * q.changes[j, t])
+                if over != 0.0:
+                    first += q.soft[STIFFNESS, j] * over * q.changes[j, t]
+                    second += q.soft[STIFFNESS, j] * q.changes[j, t] * q.changes[j, t]
+        short, long = (length, long) if first <= 0 else (short, length)
+        if short == longest or abs(first) <= 1e-4 * length * second:
+            break
+        length -= first / second
+        length = length if short < length < long else 0.5 * (short + long)
+    return length, crossed
+
+
+@part
+def minimise(q: Programme) -> None:
+    """Move X to the minimum, and `outputs` with it. The number of steps is bounded."""
+    v, active, moved, size = q.vectors, q.active, q.moved, len(q.factor)
+    for i in range(size):  # GROUP says for now whether the variable's group has a bound already.
+        gap = v[X, i] - v[X, i - moved] if i >= moved else 0.0
+        active[TIE, i] = 0 if abs(gap) < 0.999999 * v[REACH, i] else 1 if gap > 0 else -1
+        fixed = active[TIE, i] != 0 and active[GROUP, i - moved] < 0
+        side = 1 if v[X, i] >= v[UPPER, i] else -1 if v[X, i] <= v[LOWER, i] else 0
+        active[BOUND, i] = 0 if fixed else side
+        active[GROUP, i] = -1 if fixed or side != 0 else 0
+    settled = False
+    for _ in range(4 * size + 16):
+        _add_soft_limits(q)
+        if settled and not _release(q.whole[size], active, moved):
+            return
+        _direction(v, q.whole, q.factor, active[GROUP], _group(active, moved))
+        longest, kind, which, side = 1.0, -1, 0, 0
+        for i in range(size):
+            step = v[DIRECTION, i]
+            room = v[UPPER if step > 0 else LOWER, i] - v[X, i]
+            if step != 0.0 and room / step < longest:
+                longest, kind, which, side = room / step, BOUND, i, 1 if step > 0 else -1
+            if i >= moved and step != v[DIRECTION, i - moved]:
+                step -= v[DIRECTION, i - moved]
+                room = (v[REACH, i] if step > 0 else -v[REACH, i]) - v[X, i] + v[X, i - moved]
+                if room / step < longest:
+                    longest, kind, which, side = room / step, TIE, i, 1 if step > 0 else -1
+        longest = longest if longest > 0 else 0.0
+        length, crossed = _search(q, longest)
+        for i in range(size):
+            v[X, i] += length * v[DIRECTION, i]
+            q.smooth[size, i] += length * v[CURVED, i]
+        for j in range(len(q.outputs)):
+            for t in range(q.outputs.shape[1] if q.soft[STIFFNESS, j] > 0 else 0):
+                q.outputs[j, t] += length * q.changes[j, t]
+        settled = kind < 0 and not crossed
+        if kind >= 0 and length == longest:
+            active[kind, which] = side
+            if kind == BOUND:
+                v[X, which] = v[UPPER if side > 0 else LOWER, which]

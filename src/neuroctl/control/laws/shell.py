@@ -1,0 +1,91 @@
+"""The shell around every control law: limits, bumpless start, overrides and bad readings.
+
+A law's step kernel calls `screen`, writes `shell.proposal` unless the reading is bad, and returns
+`commit`. A law learns what was really applied from `shell.held` at its next step, so that
+`override` is the same for all of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.jit import part
+
+OK, BAD_READING, FAILED, OUTPUT_LIMIT, OUTSIDE = range(5)
+
+LOW, HIGH, RATE = range(3)  # Rows of `Shell.limits`.
+# Rows of `Shell.ranges` after LOW and HIGH, which are the logged range with a margin.
+LEAST, MOST = 2, 3
+
+
+class Shell(NamedTuple):
+    """What every law's kernels share, in the user's units.
+
+    Attributes:
+        limits: rows LOW, HIGH and RATE for the moved inputs.
+        ranges: rows LOW, HIGH, LEAST and MOST for the moved inputs, the disturbances and the
+            sensed outputs. A reading beyond LEAST or MOST cannot be true.
+        r, y, d: this sample's set-points, readings and disturbances, written by the caller.
+        proposal: the move that the law asks for.
+        held: the move in force, and then the last good disturbances.
+        started: one cell, which is 0 until the law has been put at rest at a good reading.
+    """
+
+    limits: Floats
+    ranges: Floats
+    r: Floats
+    y: Floats
+    d: Floats
+    proposal: Floats
+    held: Floats
+    started: Floats
+
+
+@part
+def clip(value: float, low: float, high: float) -> float:
+    """NaN passes through."""
+    return low if value < low else high if value > high else value
+
+
+@part
+def screen(shell: Shell) -> int:
+    """BAD_READING, OUTSIDE or OK for r, y and d. An absurd but finite set-point is reined in."""
+    status, ranges, moved = OK, shell.ranges, shell.proposal.size
+    for i in range(shell.d.size + shell.y.size):
+        value, at = shell.d[i] if i < shell.d.size else shell.y[i - shell.d.size], moved + i
+        if not ranges[LEAST, at] <= value <= ranges[MOST, at]:
+            return BAD_READING
+        if not ranges[LOW, at] <= value <= ranges[HIGH, at]:
+            status = OUTSIDE
+    for j in range(shell.r.size):
+        at = shell.held.size + j
+        if not np.isfinite(shell.r[j]):
+            return BAD_READING
+        if not ranges[LOW, at] <= shell.r[j] <= ranges[HIGH, at]:
+            shell.r[j] = clip(shell.r[j], ranges[LEAST, at], ranges[MOST, at])
+            status = OUTSIDE
+    return status
+
+
+@part
+def commit(shell: Shell, status: int) -> int:
+    """Put the proposal in force within the limits, or hold the last move; return the status.
+
+    After an override beyond the limits, the limits win over the rate.
+    """
+    moved, limits = shell.proposal.size, shell.limits
+    if status != BAD_READING:
+        for i in range(shell.d.size):
+            shell.held[moved + i] = shell.d[i]
+        for i in range(moved):
+            if not np.isfinite(shell.proposal[i]):
+                status = FAILED
+    for i in range(moved):
+        u = shell.held[i]
+        if status != BAD_READING and status != FAILED:
+            u = clip(shell.proposal[i], u - limits[RATE, i], u + limits[RATE, i])
+        shell.held[i] = u = clip(u, limits[LOW, i], limits[HIGH, i])
+        if status == OK and not shell.ranges[LOW, i] <= u <= shell.ranges[HIGH, i]:
+            status = OUTSIDE
+    return status

@@ -1,0 +1,1 @@
+"""From a log to a dynamic model: fitting a given structure, and the search for one."""

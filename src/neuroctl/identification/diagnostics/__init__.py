@@ -1,0 +1,1 @@
+"""What a log shows before any model is fitted."""

@@ -1,0 +1,1 @@
+"""A table's rows: categories, outliers, splits, range, and a network's error on them."""

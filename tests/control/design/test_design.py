@@ -1,0 +1,102 @@
+"""Which plants each kind can control, and which it refuses."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support import finite_differences, known_model, random_network
+
+import neuroctl as nc
+from neuroctl.control.design.feedback_objectives import LoopObjective, Runs
+from neuroctl.control.design.kinds import KINDS
+from neuroctl.dynamics import DynamicModel
+from neuroctl.dynamics.model import Fit
+from neuroctl.dynamics.recurrence import Recurrence
+from neuroctl.dynamics.signals import Signals
+
+INVERSES = ["narma-l2", "inverse", "internal-model"]
+
+
+def narx(weights, output_lags, input_lags):
+    net = nc.Network.from_layers([(weights, np.zeros(len(weights)), "linear")])
+    return nc.NARX.from_network(net, output_lags, input_lags)
+
+
+def hidden_states():
+    """Two lags in a row, whose output is not fed back."""
+    net = nc.Network.from_layers(
+        [([[0.2, 0.8, 0], [0.7, 0, 0.3], [0.2, 0.8, 0]], [0] * 3, "linear")]
+    )
+    rec = Recurrence(net, [1, 1, 2], [1, 2, 3], nc.Scaling.identity(4), 1)
+    return DynamicModel(fit_=Fit(rec, Signals(("u",), ("y",), 1.0, True)))
+
+
+MODELS = {
+    "long dead time": lambda: narx([[0.9, 0.1]], 1, [40]),
+    "integrator": lambda: known_model([1.0], [0, 0.05]),
+    "unstable": lambda: known_model([1.05], [0.2]),
+    "lag 0": lambda: narx([[0.6, 0.3, 0.1]], 1, [0, 1]),
+    "negative gain in odd units": lambda: known_model([0.9], [-3e4]),
+    "hidden states": hidden_states,
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", MODELS)
+def test_each_kind_reaches_the_set_point_on_an_inexact_plant(name, kind):
+    model, r = MODELS[name](), 1e5 if "odd" in name else 0.3
+    if kind == "internal-model" and name in ("integrator", "unstable"):
+        with pytest.raises(nc.InputError, match=r"settles by itself.*predictive"):
+            nc.design(model, kind, limits=(-1, 1))
+        return
+    controller = nc.design(model, kind, limits=(-1, 1))
+    result = nc.closed_loop(nc.ModelPlant(model, 0.0, 0.0, gain=1.25), controller, [r] * 1000)
+    assert_allclose(result.y[-50:], r, rtol=2e-3)
+
+
+@pytest.mark.parametrize("b", [[-0.2, 0.4], [0.10, 0.632]])
+def test_inverses_refuse_a_non_minimum_phase_plant_and_name_kinds_that_work(b):
+    model = known_model([0.368, 0.26], b)
+    for kind in INVERSES:
+        with pytest.raises(nc.InputError, match=r"non-minimum phase.*predictive.*model-reference"):
+            nc.design(model, kind, limits=(-3, 3))
+    for kind in ("predictive", "model-reference", "pid"):
+        controller = nc.design(model, kind, limits=(-3, 3))
+        result = nc.closed_loop(nc.ModelPlant(model, 0.0, 0.0), controller, [0.5] * 300)
+        assert result.y[-1] == pytest.approx(0.5, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", list(KINDS)[1:])
+def test_a_gain_that_changes_sign_is_refused(kind):
+    hill = [([[0, 2], [0, 2]], [1, -1], "tanh"), ([[0.2, -0.2]], [0], "linear")]
+    model = nc.NARX.from_network(nc.Network.from_layers(hill, bypass=[[0.7, 0]]), 1, 1)
+    with pytest.raises(nc.InputError, match=r"changes sign.*predictive"):
+        nc.design(model, kind, limits=(-1, 1))
+
+
+@pytest.mark.parametrize("kind", [*INVERSES, "model-reference"])
+def test_single_loop_kinds_need_one_loop_picked(kind):
+    model = narx([[0.8, 0, 0.2, 0.1], [0, 0.8, 0.1, 0.2]], 1, 1)
+    with pytest.raises(nc.InputError, match=r"single loop.*predictive"):
+        nc.design(model, kind)
+    controller = nc.design(model, kind, limits=(-2, 2), manipulated="u2", controlled="y2")
+    plant = nc.ModelPlant(model, [0, 0], [0, 0])
+    result = nc.closed_loop(plant, controller, [0.5] * 200, np.repeat([0, 0.6], 100))
+    assert result.u[-1] == pytest.approx(0.2, abs=1e-3)
+    assert controller.step(0.5, 0.5, 0.6) == pytest.approx(0.2, abs=1e-3)
+
+
+def test_dynamic_back_propagation_matches_finite_differences():
+    rng = np.random.default_rng(0)
+    plant = random_network((4, 3, 1), ["tanh", "linear"], scaled=False)
+    model = nc.NARX.from_network(plant, 2, 2).recurrence
+    network = random_network((4, 3, 1), ["tanh", "linear"], bypass=True, seed=1, scaled=False)
+    taps, size = (np.array([1, 2, 2]), np.array([0, 0, 1])), network.weights.size
+    for hold in (False, True):
+        data = (rng.normal(size=shape) for shape in ((5, 3, 2), 5, (5, 6), 6))
+        runs, basis = (
+            Runs(*data, 0, hold, 0.3 * (not hold), -0.9, 0.9),
+            rng.normal(size=(size, size)),
+        )
+        objective = LoopObjective(network, 0.2 * basis, np.zeros(size), taps, model, runs)
+        expected = finite_differences(objective.error, network.weights)
+        assert_allclose(objective.error_gradient(network.weights)[1], expected, atol=1e-5)
