@@ -7,6 +7,17 @@ from neuroctl.cli import main
 
 
 @pytest.fixture
+def own_kinds():
+    """Forget the kinds of controller that a test registers."""
+    from neuroctl.control.design.kinds import KINDS
+
+    before = dict(KINDS)
+    yield
+    for kind in KINDS.keys() - before:
+        del KINDS[kind]
+
+
+@pytest.fixture
 def cli(monkeypatch, capsys, tmp_path):
     """Run a command in `tmp_path`; the result has `status`, `out` and `err`."""
     monkeypatch.chdir(tmp_path)

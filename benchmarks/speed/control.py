@@ -50,7 +50,7 @@ class Peer:
 
     def __init__(self, model: nc.NARX, ours: Any, method: str, options: dict, slacks: bool) -> None:
         s, depth, p = ours.settings, model.recurrence.depth, len(ours.outputs)
-        m, (low, high, rate) = len(ours.inputs), ours.wiring.limits
+        m, (low, high, rate) = len(ours.inputs), ours.channels.limits
         self.moves = moves = ours.moves
         past, r = ca.SX.sym("past", p + m, depth + 1), ca.SX.sym("r", p)
         U = ca.SX.sym("U", m, moves)

@@ -72,9 +72,9 @@ def best_pid(entry: nc.plants.BuiltIn, start: nc.PID, plain: bool = False, skip:
     def pid(x: np.ndarray) -> nc.PID:
         gains = tuned.gains * np.exp(x[: 3 * loops]).reshape(-1, 3)
         if plain:
-            return nc.PID.of(start.wiring, Gains(gains, tuned.pairs, np.zeros(loops), 1.0))
+            return nc.PID.of(start.channels, Gains(gains, tuned.pairs, np.zeros(loops), 1.0))
         smoothing = np.clip(tuned.smoothing + 0.3 * x[3 * loops : -1], 0, 0.99)
-        return nc.PID.of(start.wiring, Gains(gains, tuned.pairs, smoothing, 0.5 * x[-1]))
+        return nc.PID.of(start.channels, Gains(gains, tuned.pairs, smoothing, 0.5 * x[-1]))
 
     x = np.zeros(3 * loops if plain else 4 * loops + 1)
     for size in (0.8, -0.4):

@@ -3,8 +3,8 @@
 The public names are listed in `__init__.pyi` and load on first use.
 """
 
-from neuroctl.runtime.lazy import lazy_exports
+from lazy_loader import attach_stub
 
 __version__ = "0.1.0"
 
-__getattr__, __dir__ = lazy_exports(__name__, __file__)
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -20,14 +20,14 @@ def test_limits_rates_and_set_points_by_name(control):
     assert summary["verdict"].startswith("The predictive loop comes to rest")
     assert "only the model itself" in summary["verdict"]
     assert any("short of its set-point 95" in note for note in summary["notes"])
-    assert nc.load("o/controller.json").wiring.limits.tolist() == [[0, 0], [100, 60], [np.inf, 3]]
+    assert nc.load("o/controller.json").channels.limits.tolist() == [[0, 0], [100, 60], [np.inf, 3]]
 
 
 def test_names_are_found_as_in_a_table(control):
     summary = control("--limits", "q1=0:100,q2=:", "--output-limits", "Y1=:80")
     assert "no notice of the output limits" in summary["verdict"]
     assert "not settled" not in summary["tables"][0]["rows"][0]  # The set-points keep to it too.
-    assert nc.load("o/controller.json").wiring.limits[1].tolist() == [100, np.inf]
+    assert nc.load("o/controller.json").channels.limits[1].tolist() == [100, np.inf]
 
 
 def test_an_input_left_out_of_the_limits_is_refused(control, cli):
@@ -57,7 +57,7 @@ def test_a_reference_with_times_equals_one_with_a_row_for_each_sample(control, t
     loop = "--limits", "0:100", "--manipulated", "Q1", "--controlled", "y1", "--reference"
     timed, rows = (control(*loop, name)["tables"][1] for name in ("timed.csv", "rows.csv"))
     assert timed == rows
-    assert nc.load("o/controller.json").wiring.disturbances == ("Q2",)
+    assert nc.load("o/controller.json").channels.disturbances == ("Q2",)
 
 
 def test_a_loop_that_does_not_come_to_rest_leads_the_verdict():

@@ -78,25 +78,25 @@ def compiled(controllers, tmp_path_factory):
     return {name: Compiled(ctl, folder, name) for name, (ctl, _) in controllers.items()}
 
 
-def eventful_run(ctl, wiring, model):
+def eventful_run(ctl, channels, model):
     """The moves and statuses through steps, saturation, noise, bad values and manual mode."""
-    rng, moved = np.random.default_rng(0), len(wiring.moved)
-    inputs, y = np.full(len(wiring.inputs), 50.0), np.full(len(wiring.outputs), 20.0)
+    rng, manipulated = np.random.default_rng(0), len(channels.manipulated)
+    inputs, y = np.full(len(channels.inputs), 50.0), np.full(len(channels.outputs), 20.0)
     plant = nc.ModelPlant(model, inputs[None].copy(), y[None], gain=1.15)
     levels = np.repeat([20, 23, 45, 18, 16, 21.0], [5, 45, 30, 50, 30, 40])
-    order, sensed = wiring.input_order, wiring.output_order
-    ctl.reset(inputs, y[sensed])
+    order, measured = channels.input_order, channels.output_order
+    ctl.reset(inputs, y[measured])
     moves, statuses = [], []
     for k, level in enumerate(levels):
-        r = np.full(len(wiring.controlled), np.nan if k == 33 else level)
-        reading = y[sensed] + rng.normal(0, 0.02, len(sensed))
+        r = np.full(len(channels.controlled), np.nan if k == 33 else level)
+        reading = y[measured] + rng.normal(0, 0.02, len(measured))
         reading[-1] = {20: np.nan, 21: -np.inf, 100: 1e30, 170: 90.0}.get(k, reading[-1])
-        d = np.full(len(wiring.disturbances), np.nan if k == 40 else 50 + 10 * np.sin(k / 9))
+        d = np.full(len(channels.disturbances), np.nan if k == 40 else 50 + 10 * np.sin(k / 9))
         u = np.ravel(ctl.step(r, reading, d if d.size and k % 7 else None))
         moves.append(u)
         statuses.append(STATUSES[ctl.code] if isinstance(ctl, Compiled) else ctl.status)
         if 110 <= k < 118:
-            ctl.override(u := np.full(moved, 95.0 if k == 117 else 40.0))
+            ctl.override(u := np.full(manipulated, 95.0 if k == 117 else 40.0))
         inputs[order] = [*u, *np.nan_to_num(d, nan=50)]
         y = np.ravel(plant.step(inputs))
     return np.array(moves), statuses
@@ -105,8 +105,8 @@ def eventful_run(ctl, wiring, model):
 def test_every_kind_agrees_with_python_in_closed_loop(controllers, compiled):
     faults = {}
     for name, (ctl, model) in controllers.items():
-        expected, statuses = eventful_run(copy.deepcopy(ctl), ctl.wiring, model)
-        moves, own = eventful_run(compiled[name], ctl.wiring, model)
+        expected, statuses = eventful_run(copy.deepcopy(ctl), ctl.channels, model)
+        moves, own = eventful_run(compiled[name], ctl.channels, model)
         assert np.ptp(expected) > 20
         assert {"ok", "bad reading"} <= set(statuses)
         error = np.abs(moves - expected).max()
@@ -123,8 +123,8 @@ def test_self_tests_pass_under_the_sanitizers(controllers, tmp_path):
 def test_float_controls_as_double_does(controllers, tmp_path):
     for name in ("predictive_several", "narma_l2_states", "bp_pid_narx"):
         ctl, model = controllers[name]
-        expected, _ = eventful_run(copy.deepcopy(ctl), ctl.wiring, model)
-        moves, _ = eventful_run(Compiled(ctl, tmp_path, name, "float"), ctl.wiring, model)
+        expected, _ = eventful_run(copy.deepcopy(ctl), ctl.channels, model)
+        moves, _ = eventful_run(Compiled(ctl, tmp_path, name, "float"), ctl.channels, model)
         # Rounding can end a solver one iteration sooner or later, within its own tolerance.
         assert (np.abs(moves - expected) < getattr(ctl.settings, "tolerance", 0.1)).all(), name
         assert np.median(np.abs(moves - expected)) < 1e-3, name
@@ -132,13 +132,13 @@ def test_float_controls_as_double_does(controllers, tmp_path):
 
 def test_bad_readings_hold_the_move_and_leave_no_trace(controllers, compiled):
     for name, c in compiled.items():
-        wiring = controllers[name][0].wiring
-        r, y = np.full(len(wiring.controlled), 18.0), np.full(len(wiring.sensed), 18.0)
-        c.reset(np.full(len(wiring.inputs), 42.0), y)
+        channels = controllers[name][0].channels
+        r, y = np.full(len(channels.controlled), 18.0), np.full(len(channels.measured), 18.0)
+        c.reset(np.full(len(channels.inputs), 42.0), y)
         for k, reading in enumerate([18, 18, np.nan, np.inf, 18]):
             assert c.step(r, np.full(y.size, reading)) == pytest.approx(42, abs=1e-6), name
             assert STATUSES[c.code] == ("bad reading" if k in (2, 3) else "ok")
-        c.override(np.full(len(wiring.moved), np.nan))
+        c.override(np.full(len(channels.manipulated), np.nan))
         assert c.step(r, y) == pytest.approx(42, abs=1e-6), name
 
 
@@ -177,12 +177,12 @@ def test_an_output_limit_that_cannot_be_met_is_reported(tmp_path):
 def test_what_has_been_learnt_is_exported_and_the_original_is_untouched(controllers, tmp_path):
     fresh, model = controllers["bp_pid_narx"]
     ctl = copy.deepcopy(fresh)
-    eventful_run(ctl, ctl.wiring, model)
+    eventful_run(ctl, ctl.channels, model)
     gains, u = ctl.gains, ctl.u
     assert not np.allclose(gains, fresh.gains)
-    moves, _ = eventful_run(Compiled(ctl, tmp_path), ctl.wiring, model)
+    moves, _ = eventful_run(Compiled(ctl, tmp_path), ctl.channels, model)
     assert (ctl.gains.tolist(), ctl.u) == (gains.tolist(), u)
-    np.testing.assert_allclose(moves, eventful_run(ctl, ctl.wiring, model)[0], rtol=0, atol=1e-9)
+    np.testing.assert_allclose(moves, eventful_run(ctl, ctl.channels, model)[0], rtol=0, atol=1e-9)
 
 
 def test_float_limits_are_never_wider_than_the_users(tmp_path):

@@ -90,9 +90,9 @@ def test_additions_and_merging_keep_the_function():
 
 
 def test_damaged_statistics_are_refused(bent):
-    observer = replace(bent.fitted.observer, spread=np.eye(5))
+    error_model = replace(bent.fitted.error_model, spread=np.eye(5))
     with pytest.raises(nc.InputError, match="do not fit its states"):
-        replace(bent.fitted, observer=observer)
+        replace(bent.fitted, error_model=error_model)
     with pytest.raises(nc.InputError, match="bounds"):
         replace(bent.recurrence, bounds=np.zeros((2, 1)))
 

@@ -18,7 +18,7 @@ def blocks(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name
 )
-def test_code_in_the_manual_runs(page, tmp_path, monkeypatch):
+def test_code_in_the_manual_runs(page, own_kinds, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for number, block in enumerate(blocks(page), start=1):

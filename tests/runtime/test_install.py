@@ -73,3 +73,17 @@ def test_a_changed_callee_is_not_served_from_the_cache(tmp_path):
         (package / "inner.py").write_text(f"{head}@leaf\ndef inner():\n    return {value}\n")
         printed.append(run_python(code, env=environment).strip())
     assert printed == ["1 0", "1 1", "22 0"]
+
+
+def test_a_cache_that_names_a_class_since_renamed_is_passed_over(tmp_path):
+    package = tmp_path / "neuroctl"
+    shutil.copytree(Path(nc.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_DISABLE_JIT": "0"}
+    environment["NUMBA_CACHE_DIR"] = str(tmp_path / "cache")
+    for name in ("Old", "Renamed"):
+        (package / "own.py").write_text(
+            "from typing import NamedTuple\nfrom neuroctl.runtime.jit import leaf\n"
+            f"class {name}(NamedTuple):\n    x: int\n@leaf\ndef f(p):\n    return p.x\n"
+        )
+        code = f"from neuroctl.own import *\nprint(f({name}(3)))"
+        assert run_python(code, env=environment).strip() == "3"

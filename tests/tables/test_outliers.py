@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 from support import rmse
 
 import neuroctl as nc
-from neuroctl.tables.outliers import ends, wild_rows
+from neuroctl.tables.outliers import ends, outlier_rows
 
 X = np.random.default_rng(0).uniform(50, 100, (80, 2))
 Y = X @ [1.0, -0.5] + np.random.default_rng(1).normal(0, 0.3, 80)
@@ -13,7 +13,7 @@ Y = X @ [1.0, -0.5] + np.random.default_rng(1).normal(0, 0.3, 80)
 
 def wild_in(column):
     column = np.reshape(column, (-1, 1)).astype(float)
-    return list(wild_rows(column, np.zeros_like(column), ["x", "y"]))
+    return list(outlier_rows(column, np.zeros_like(column), ["x", "y"]))
 
 
 @pytest.mark.parametrize(

@@ -1,2 +1,2 @@
-from neuroctl.bp.estimators import BPClassifier as BPClassifier
-from neuroctl.bp.estimators import BPRegressor as BPRegressor
+from .estimators import BPClassifier as BPClassifier
+from .estimators import BPRegressor as BPRegressor

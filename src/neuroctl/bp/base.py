@@ -24,7 +24,7 @@ from neuroctl.runtime.summary import Summary, show
 from neuroctl.runtime.threads import map_jobs
 from neuroctl.tables.categories import learn_columns
 from neuroctl.tables.domain import Domain
-from neuroctl.tables.outliers import ends, tame_rows, wild_rows
+from neuroctl.tables.outliers import ends, outlier_rows, without_outliers
 from neuroctl.tables.rows import BLOCKS, GROUPS, Rows, checked_weights
 from neuroctl.training import History, Rule, as_rule
 from neuroctl.training.stopping import DIVERGED
@@ -99,7 +99,7 @@ class BP(Estimator):
         used = np.arange(len(rows)) if rows.weights is None else np.flatnonzero(rows.weights)
         rows = rows if groups is None else rows.grouped(groups)
         rows = rows if len(used) == len(rows) else rows[used]
-        if not (kept := self._tame(rows, used)).all():
+        if not (kept := self._inliers(rows, used)).all():
             rows, used = rows[kept], used[kept]
         chosen, rows = plan(self, self._usual_output, rows, graded, seed)
         members = train_committee(chosen, rows, seed)
@@ -116,11 +116,11 @@ class BP(Estimator):
         self.adopt(members)
         return chosen, rows
 
-    def _tame(self, rows: Rows, numbers: Ints) -> Bools:
+    def _inliers(self, rows: Rows, numbers: Ints) -> Bools:
         """Which rows to learn from. `numbers` are their places in the user's table."""
         names, classes = [*self.encoding_.input_names, *self.target_names_], is_classifier(self)
-        found = {} if self.keep_wild else wild_rows(rows.X, rows.Y, names, classes)
-        return tame_rows(found, numbers, "set keep_wild=True")
+        found = {} if self.keep_wild else outlier_rows(rows.X, rows.Y, names, classes)
+        return without_outliers(found, numbers, "set keep_wild=True")
 
     def adopt(self, members: list[Member]) -> None:
         self._committee = Committee(members, self.domain_.limits(_QUIET_MARGIN))

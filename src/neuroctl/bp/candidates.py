@@ -19,7 +19,7 @@ _EPOCHS, _BFGS_EPOCHS = 100, 300
 _NARROWEST, _MANY_OUTPUTS = 8, 6
 
 
-class Candidate(NamedTuple):
+class Architecture(NamedTuple):
     name: str
     recipe: Recipe
     weights: int
@@ -70,7 +70,7 @@ def _shapes(rows: int, inputs: int, outputs: int, classes: bool) -> list[_Shape]
 
 def candidates(
     model: Any, output: str, rows: int, inputs: int, outputs: int, graded: bool
-) -> list[Candidate]:
+) -> list[Architecture]:
     """What to try for an estimator. Options that are not "auto" hold for every candidate."""
     classes = output == "softmax"
     shapes = _shapes(rows, inputs, outputs, classes)
@@ -95,11 +95,11 @@ def candidates(
         if shape.relu and is_auto(model.transfer):
             recipe, name = replace(recipe, transfer=Transfer("relu")), f"{name} relu"
         if not free:
-            found.append(Candidate(name, recipe, weights))
+            found.append(Architecture(name, recipe, weights))
         elif shape.fixed or weights > MOST_LM_WEIGHTS:
             for decay in [shape.floor] if shape.hidden else [1.0, 30.0, 1000.0]:
                 tuned = _tuned(model, recipe, _BFGS_EPOCHS, rule=BFGS(dense_up_to=0), decay=decay)
-                found.append(Candidate(f"{name}, decay {decay:.2g}", tuned, weights))
+                found.append(Architecture(f"{name}, decay {decay:.2g}", tuned, weights))
         else:
             floor = max(shape.floor, 1.0) * CLASS_NOISE if classes else shape.floor
             rule = BayesianRegularisation(
@@ -115,7 +115,7 @@ def candidates(
                 name += (
                     f", decay floor {floor:g}" * (floor > 0) + ", decay by input" * shape.by_input
                 )
-            found.append(Candidate(name, tuned, weights))
+            found.append(Architecture(name, tuned, weights))
     return found
 
 

@@ -25,7 +25,7 @@ from neuroctl.runtime.errors import InputError, is_auto, warn
 from neuroctl.runtime.threads import run_alone
 from neuroctl.tables.categories import MOST_LEVELS, Encoding
 from neuroctl.tables.objective import TableObjective
-from neuroctl.tables.outliers import describe_wild, ends, wild_rows
+from neuroctl.tables.outliers import describe_outliers, ends, outlier_rows
 from neuroctl.training import LevenbergMarquardt, as_rule, train
 
 SAMPLE_ROWS = 20_000
@@ -98,13 +98,13 @@ class _Reader:
         inputs = as_columns(X, "A partition of X") if plain else self.encoding.apply(X)
         return inputs, as_columns(y, "A partition of y")
 
-    def survey(self, X: Any, y: Any) -> tuple[int, dict[int, str], Floats] | None:
+    def scan(self, X: Any, y: Any) -> tuple[int, dict[int, str], Floats] | None:
         """The number of tame rows, the wild ones, and the ends of the inputs; None if empty."""
         if not _count(X, y):
             return None
         X, Y = self.rows(X, y)
         names, classes = [*self.encoding.input_names, *self.targets], self.classes is not None
-        wild = {} if self.keep_wild else wild_rows(X, Y, names, classes)
+        wild = {} if self.keep_wild else outlier_rows(X, Y, names, classes)
         return len(X) - len(wild), wild, ends(np.delete(X, list(wild), axis=0))
 
     def apply(self, function: Callable[[Any], Floats], X: Any, y: Any, wild: list[int]) -> Floats:
@@ -118,12 +118,12 @@ class Partitions:
     def __init__(self, parts: Parts, model: BP) -> None:
         classes = getattr(model, "classes_", None)
         self._reader = _Reader(model.encoding_, model.target_names_, classes, model.keep_wild)
-        surveys = dask.compute(*(dask.delayed(self._reader.survey)(*part) for part in parts))
-        self._parts = [(*part, list(s[1])) for part, s in zip(parts, surveys, strict=True) if s]
-        counts, wild, ranges = zip(*filter(None, surveys), strict=True)
+        scans = dask.compute(*(dask.delayed(self._reader.scan)(*part) for part in parts))
+        self._parts = [(*part, list(s[1])) for part, s in zip(parts, scans, strict=True) if s]
+        counts, wild, ranges = zip(*filter(None, scans), strict=True)
         self.rows, (self.low, self.high) = sum(counts), ends(np.vstack(ranges))
         if found := [what for part in wild for what in part.values()]:
-            warn(describe_wild(found, "set keep_wild=True"))
+            warn(describe_outliers(found, "set keep_wild=True"))
 
     def total(self, function: Callable[[Any], Floats]) -> Floats:
         """The sum of `function` of each partition's inputs and targets, in a fixed order."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from neuroctl.bp.autocorrelation import serial_correlation
 from neuroctl.bp.calibration import sharpened
-from neuroctl.bp.candidates import Candidate, candidates, committee_size, name_of
+from neuroctl.bp.candidates import Architecture, candidates, committee_size, name_of
 from neuroctl.bp.member import Member, Recipe, fit_member
 from neuroctl.bp.noise import noise_share
 from neuroctl.bp.options import (
@@ -80,7 +80,7 @@ def plan(model: Any, output: str, rows: Rows, graded: bool, seed: int) -> tuple[
     if checked and len(rows) < FEWEST_TO_HOLD_OUT and recipe.output.name == "linear":
         recipe = replace(recipe, decay=noise_share(rows.X, rows.Y))
     if checked and rows.split != RANDOM:  # Training errors would give far too narrow intervals.
-        only = Candidate(name_of(hidden), recipe, count_weights(sizes, False))
+        only = Architecture(name_of(hidden), recipe, count_weights(sizes, False))
         selection = select([only], rows, size, seed)
         return Plan(selection.members, selection, correlation), rows
     return Plan([(recipe, 1 / size)] * size, None, correlation), rows

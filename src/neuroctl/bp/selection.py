@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from neuroctl.bp.calibration import best_sharpness
-from neuroctl.bp.candidates import Candidate
+from neuroctl.bp.candidates import Architecture
 from neuroctl.bp.member import Recipe, fit_member
 from neuroctl.network import Scaling, Transfer
 from neuroctl.runtime.arrays import Bools, Floats, Ints
@@ -104,7 +104,7 @@ def _clearly_better(gains: Floats, parts: list[Ints] | None) -> bool:
     return bool(gains.mean() > margin * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 
-def select(candidates: Sequence[Candidate], rows: Rows, size: int, seed: int) -> Selection:
+def select(candidates: Sequence[Architecture], rows: Rows, size: int, seed: int) -> Selection:
     """Cross-validate the candidates and blend them. The first stays unless it is clearly beaten."""
     rng, independent = np.random.default_rng((seed, 1)), rows.split == RANDOM
     used = rows.thinned(_MOST_ROWS if independent else _MOST_ROWS_IN_ALL_FOLDS, rng)

@@ -17,7 +17,7 @@ from neuroctl.runtime.estimator import (
     training_inputs,
 )
 from neuroctl.runtime.jit import leaf
-from neuroctl.tables.outliers import ends, tame_rows, wild_rows
+from neuroctl.tables.outliers import ends, outlier_rows, without_outliers
 
 
 def some_rows(count: int, most: int, rng: np.random.Generator) -> Ints:
@@ -104,8 +104,8 @@ class ClassicalRegressor(RegressorMixin, Classical):
         if getattr(self, option) is not None and not is_auto(getattr(self, option)):
             return slice(None)
         names = [*getattr(self, "feature_names_in_", default_names("x", X.shape[1]))]
-        found = wild_rows(X, Y, [*names, *self.target_names_])
-        return tame_rows(found, np.arange(len(X)), f"set {option}") if found else slice(None)
+        found = outlier_rows(X, Y, [*names, *self.target_names_])
+        return without_outliers(found, np.arange(len(X)), f"set {option}") if found else slice(None)
 
     def _more(self, X: Any, y: Any) -> tuple[Floats, Floats]:
         """Further rows for a fitted model."""

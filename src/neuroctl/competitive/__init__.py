@@ -1,5 +1,5 @@
 """Competitive networks: each row is answered by the unit whose weights are nearest to it."""
 
-from neuroctl.runtime.lazy import lazy_exports
+from lazy_loader import attach_stub
 
-__getattr__, __dir__ = lazy_exports(__name__, __file__)
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -1,3 +1,3 @@
-from neuroctl.competitive.layer import Competitive as Competitive
-from neuroctl.competitive.lvq import LVQ as LVQ
-from neuroctl.competitive.som import SOM as SOM
+from .layer import Competitive as Competitive
+from .lvq import LVQ as LVQ
+from .som import SOM as SOM

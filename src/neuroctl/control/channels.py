@@ -14,23 +14,23 @@ from neuroctl.runtime.errors import InputError, choose, positive_number
 
 
 @dataclass(frozen=True, eq=False)
-class Wiring:
+class Channels:
     """A controller's signals.
 
     Attributes:
         inputs, outputs: all of the plant's, in its own order.
-        moved: the inputs that the controller sets. The others are measured disturbances.
+        manipulated: the inputs that the controller sets. The others are measured disturbances.
         controlled: the outputs that have set-points.
-        watched: further outputs that are read because they have limits.
-        low, high, rate: the limits of each moved input, and of its change in one sample.
+        constrained: further outputs that are read because they have limits.
+        low, high, rate: the limits of each manipulated input, and of its change in one sample.
         logged: the lowest and highest logged value of each of `inputs + outputs`, if known.
     """
 
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    moved: tuple[str, ...]
+    manipulated: tuple[str, ...]
     controlled: tuple[str, ...]
-    watched: tuple[str, ...]
+    constrained: tuple[str, ...]
     dt: float | None
     low: Floats
     high: Floats
@@ -38,17 +38,19 @@ class Wiring:
     logged: Floats | None = None
 
     def __post_init__(self) -> None:
-        if not self.moved or not self.controlled:
+        if not self.manipulated or not self.controlled:
             raise InputError(
                 "A controller needs an input to move and an output to control. "
                 "Identify the model with its inputs, and pick at least one of each."
             )
-        for picked, names in ((self.moved, self.inputs), (self.sensed, self.outputs)):
+        for picked, names in ((self.manipulated, self.inputs), (self.measured, self.outputs)):
             if len(set(picked) & set(names)) != len(picked):
                 raise InputError(f"Cannot pick {list(picked)} from {list(names)}. Name each once.")
         if self.dt is not None:
             positive_number("dt", self.dt)
-        low, high, rate = (shaped(self, name, len(self.moved)) for name in ("low", "high", "rate"))
+        low, high, rate = (
+            shaped(self, name, len(self.manipulated)) for name in ("low", "high", "rate")
+        )
         if not (low < high).all():
             raise InputError(f"limits are {low} to {high}. Put the low one first.")
         if not (rate > 0).all():
@@ -64,7 +66,7 @@ class Wiring:
         dt: float | None = None,
         limits: Any = None,
         rate: Any = None,
-    ) -> "Wiring":
+    ) -> "Channels":
         """For a controller with no model, which moves every input and controls every output."""
         u, y = tuple(inputs), tuple(outputs)
         return cls(u, y, u, y, (), dt, *_limits(limits, rate, u))
@@ -77,18 +79,18 @@ class Wiring:
         rate: Any = None,
         manipulated: Any = None,
         controlled: Any = None,
-    ) -> "Wiring":
+    ) -> "Channels":
         """Signals are picked by name or by position, and by default all of them are."""
         if not isinstance(model, DynamicModel):
             raise InputError(f"This is a {type(model).__name__}. Give a model from identify.")
         own = model.signals
-        moved = _pick(manipulated, own.inputs, "input")
+        inputs = _pick(manipulated, own.inputs, "input")
         logged = None
         if own.input_range is not None and own.output_range is not None:
             logged = np.hstack([own.input_range, own.output_range])
         outputs = _pick(controlled, own.outputs, "output")
-        box = _limits(limits, rate, moved)
-        return cls(own.inputs, own.outputs, moved, outputs, (), own.dt, *box, logged)
+        box = _limits(limits, rate, inputs)
+        return cls(own.inputs, own.outputs, inputs, outputs, (), own.dt, *box, logged)
 
     @cached_property
     def limits(self) -> Floats:
@@ -97,26 +99,26 @@ class Wiring:
 
     @property
     def disturbances(self) -> tuple[str, ...]:
-        return tuple(name for name in self.inputs if name not in self.moved)
+        return tuple(name for name in self.inputs if name not in self.manipulated)
 
     @property
-    def sensed(self) -> tuple[str, ...]:
+    def measured(self) -> tuple[str, ...]:
         """The outputs that the controller reads."""
-        return self.controlled + self.watched
+        return self.controlled + self.constrained
 
     @property
     def input_order(self) -> list[int]:
-        """Where the moved inputs, and then the disturbances, lie among `inputs`."""
-        return [self.inputs.index(name) for name in self.moved + self.disturbances]
+        """Where the manipulated inputs, and then the disturbances, lie among `inputs`."""
+        return [self.inputs.index(name) for name in self.manipulated + self.disturbances]
 
     @property
     def output_order(self) -> list[int]:
-        """Where the sensed outputs lie among `outputs`."""
-        return [self.outputs.index(name) for name in self.sensed]
+        """Where the measured outputs lie among `outputs`."""
+        return [self.outputs.index(name) for name in self.measured]
 
     @property
     def ranges(self) -> Floats:
-        """The logged ranges of the moved inputs, the disturbances and the sensed outputs."""
+        """The logged ranges of the moves, the disturbances and the measured outputs."""
         columns = self.input_order + [len(self.inputs) + i for i in self.output_order]
         if self.logged is None:
             return np.repeat([[-np.inf], [np.inf]], len(columns), axis=1)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numba
 import numpy as np
 
-from neuroctl.control.channels import Wiring
+from neuroctl.control.channels import Channels
 from neuroctl.control.laws.shell import LEAST, MOST, OK, RATE, Shell
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
@@ -40,18 +40,24 @@ def cells(memory: Floats, places: dict[str, Any], names: str, width: int = 1) ->
     return {name: memory[..., places[name.upper()] :][..., :width] for name in names.split()}
 
 
-def new_shell(wiring: Wiring) -> Shell:
-    low, high = wiring.ranges
+def new_shell(channels: Channels) -> Shell:
+    low, high = channels.ranges
     span = high - low
     reach = np.where(span > 0, _ABSURD_SPANS * span, np.inf)
     ranges = [low - _MARGIN * span, high + _MARGIN * span, low - reach, high + reach]
-    signals = wiring.controlled, wiring.sensed, wiring.disturbances, wiring.moved, wiring.inputs
+    signals = (
+        channels.controlled,
+        channels.measured,
+        channels.disturbances,
+        channels.manipulated,
+        channels.inputs,
+    )
     table = np.ascontiguousarray(np.clip(ranges, -_ABSURD, _ABSURD))
     r, y, d, proposal, held = (np.zeros(len(names)) for names in signals)
-    held[: proposal.size] = np.clip(0.0, *wiring.limits[:RATE])
-    if wiring.logged is not None:
-        held[proposal.size :] = wiring.ranges[:, proposal.size : held.size].mean(axis=0)
-    return Shell(wiring.limits, table, r, y, d, proposal, held, np.zeros(1))
+    held[: proposal.size] = np.clip(0.0, *channels.limits[:RATE])
+    if channels.logged is not None:
+        held[proposal.size :] = channels.ranges[:, proposal.size : held.size].mean(axis=0)
+    return Shell(channels.limits, table, r, y, d, proposal, held, np.zeros(1))
 
 
 class Controller(Summarised):
@@ -67,17 +73,17 @@ class Controller(Summarised):
     """
 
     @classmethod
-    def of(cls, wiring: Wiring, settings: Any) -> Self:
+    def of(cls, channels: Channels, settings: Any) -> Self:
         """A controller from settings that are ready made."""
         controller = cls.__new__(cls)
-        controller._assemble(wiring, settings)
+        controller._assemble(channels, settings)
         return controller
 
-    def _assemble(self, wiring: Wiring, settings: Any) -> None:
-        self.wiring, self.settings, self.shell = wiring, settings, new_shell(wiring)
-        self.inputs, self.outputs, self.dt = wiring.moved, wiring.controlled, wiring.dt
+    def _assemble(self, channels: Channels, settings: Any) -> None:
+        self.channels, self.settings, self.shell = channels, settings, new_shell(channels)
+        self.inputs, self.outputs, self.dt = channels.manipulated, channels.controlled, channels.dt
         self.status = STATUSES[OK]
-        self._u = self.shell.held[: len(wiring.moved)]
+        self._u = self.shell.held[: len(channels.manipulated)]
         self._reset, self._step = self._build()
 
     def _build(self) -> tuple[Callable[[], Any], Callable[[], int]]:
@@ -98,9 +104,9 @@ class Controller(Summarised):
 
     def reset(self, u: Any, y: Any) -> None:
         """Take over a plant that rests here. `u` holds all of the model's inputs."""
-        wiring, shell = self.wiring, self.shell
-        inputs = _values(u, "u", wiring.inputs)[wiring.input_order]
-        readings = _values(y, "y", wiring.sensed, wiring.outputs)
+        channels, shell = self.channels, self.shell
+        inputs = _values(u, "u", channels.inputs)[channels.input_order]
+        readings = _values(y, "y", channels.measured, channels.outputs)
         both = np.concatenate([inputs, readings])
         if not ((shell.ranges[LEAST] <= both) & (both <= shell.ranges[MOST])).all():
             raise InputError(f"u is {u!r} and y is {y!r}. Reset at finite, plausible values.")
@@ -115,12 +121,12 @@ class Controller(Summarised):
         """
         shell = self.shell
         if not _copied(y, shell.y):
-            shell.y[:] = _values(y, "y", self.wiring.sensed, self.wiring.outputs)
+            shell.y[:] = _values(y, "y", self.channels.measured, self.channels.outputs)
         if d is None:
             if shell.d.size:
                 shell.d[:] = shell.held[self._u.size :]
         elif not _copied(d, shell.d):
-            shell.d[:] = _values(d, "d", self.wiring.disturbances)
+            shell.d[:] = _values(d, "d", self.channels.disturbances)
         if _copied(r, shell.r):
             code = self._step()
         elif (rows := _values(r, "r", self.outputs, rows=True)).size == shell.r.size:
@@ -138,14 +144,14 @@ class Controller(Summarised):
 
     def override(self, u: Any) -> None:
         """After a step, say what was really applied, as in manual mode or under an interlock."""
-        applied = _values(u, "u", self.inputs, self.wiring.inputs)
+        applied = _values(u, "u", self.inputs, self.channels.inputs)
         least, most = self.shell.ranges[LEAST:, : applied.size]
         if not ((least <= applied) & (applied <= most)).all():
             raise InputError(f"u is {u!r}. Give the finite, plausible move that was applied.")
         self._u[:] = applied
 
     def _limits_table(self) -> Table:
-        limits = np.where(np.isfinite(self.wiring.limits), self.wiring.limits, np.nan)
+        limits = np.where(np.isfinite(self.channels.limits), self.channels.limits, np.nan)
         rows = [[name, *row] for name, row in zip(self.inputs, limits.T.tolist(), strict=True)]
         return Table("Limits", ["input", "low", "high", "rate"], rows)
 
@@ -153,12 +159,12 @@ class Controller(Summarised):
         return {"held": self.shell.held, "started": self.shell.started} | self._memory()
 
     def to_state(self) -> dict[str, Any]:
-        state = {"wiring": self.wiring, "settings": self.settings, "status": self.status}
+        state = {"channels": self.channels, "settings": self.settings, "status": self.status}
         return state | {"memory": self._all_memory()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        controller = cls.of(state["wiring"], state["settings"])
+        controller = cls.of(state["channels"], state["settings"])
         controller.status = STATUSES[STATUSES.index(state["status"])]
         for name, array in controller._all_memory().items():
             array[...] = np.reshape(state["memory"][name], array.shape)

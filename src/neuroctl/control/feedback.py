@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from neuroctl.control.controller import Controller, bind, cells
-from neuroctl.control.kalman import Estimator
+from neuroctl.control.kalman import KalmanFilter
 from neuroctl.control.laws import feedback as law
 from neuroctl.control.laws.feedback import ISSUED, Feedback, Tapped, feedback_reset, feedback_step
 from neuroctl.control.limits import shaped
@@ -38,7 +38,7 @@ class Policy:
     """
 
     kind: str
-    estimator: Estimator
+    estimator: KalmanFilter
     network: Network
     lags: Ints
     channels: Ints
@@ -74,9 +74,9 @@ class NetworkController(Controller):
 
     def _build(self) -> tuple[Callable[[], Any], Callable[[], int]]:
         s = self.settings
-        if (len(self.inputs), len(self.wiring.sensed)) != (1, 1):
+        if (len(self.inputs), len(self.channels.measured)) != (1, 1):
             raise InputError(f"{s.kind} control is for one loop. Design it again.")
-        self.observer = s.estimator.observer(self.wiring, s.delay)
+        self.observer = s.estimator.observer(self.channels, s.delay)
         network = tapped(s.network, s.lags, s.channels)
         self.law = Feedback(network, int(s.delay), s.tuning, np.zeros(ISSUED + 1))
         parts = self.shell, self.observer, self.law
@@ -85,7 +85,7 @@ class NetworkController(Controller):
     def _memory(self) -> dict[str, Floats]:
         o = self.observer
         own = cells(self.law.memory, vars(law), "bias first second mismatch issued")
-        return {"tape": o.tape[: o.now + 1], "drift": o.drift} | own
+        return {"tape": o.tape[: o.now + 1], "disturbance": o.disturbance} | own
 
     def summary(self) -> Summary:
         s = self.settings
@@ -94,6 +94,6 @@ class NetworkController(Controller):
             "dead time, samples": s.delay,
             "lead, samples": s.lead,
             "response time, samples": s.lead / s.approach,
-            "measured disturbances": self.wiring.disturbances,
+            "measured disturbances": self.channels.disturbances,
         }
         return Summary(TITLES[s.kind], tables=[self._limits_table()], facts=facts)

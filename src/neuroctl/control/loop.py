@@ -191,13 +191,17 @@ def closed_loop(
             "give ModelPlant(model, u, y) with the point where it starts; call a built-in plant."
         )
     check_sample_time(controller.dt, plant.dt, "plant")
-    wiring, r = controller.wiring, _schedule(reference, controller.outputs, "reference")
+    channels, r = controller.channels, _schedule(reference, controller.outputs, "reference")
     start, reading = plant.reset()
     controller.reset(start, reading)
-    first, count, order = controller.shell.held.copy(), len(wiring.moved), wiring.input_order
-    inputs, y = np.tile(first, (len(r), 1)), np.empty((len(r), len(wiring.sensed)))
+    first, count, order = (
+        controller.shell.held.copy(),
+        len(channels.manipulated),
+        channels.input_order,
+    )
+    inputs, y = np.tile(first, (len(r), 1)), np.empty((len(r), len(channels.measured)))
     if disturbances is not None:
-        d = _schedule(disturbances, wiring.disturbances, "disturbances")
+        d = _schedule(disturbances, channels.disturbances, "disturbances")
         if len(d) != len(r):
             raise InputError(f"disturbances has {len(d)} rows. Give {len(r)}, as in reference.")
         inputs[:, count:] = d
@@ -206,24 +210,24 @@ def closed_loop(
     levels = r[:, 0].tolist() if r.shape[1] == 1 else r
     statuses, seconds, back = [], np.empty(len(r)), np.argsort(order)
     for k, row in enumerate(inputs):
-        measured = row[count:] if count < row.size else None
+        d_now = row[count:] if count < row.size else None
         began = time.perf_counter()
-        move = controller.step(r[k : k + ahead] if preview else levels[k], reading, measured)
+        move = controller.step(r[k : k + ahead] if preview else levels[k], reading, d_now)
         seconds[k] = time.perf_counter() - began
         row[:count], y[k] = move, controller.shell.y
         statuses.append(controller.status)
         reading = plant.step(move if row.size == 1 else row[back])
-    u, (low, high, rate) = inputs[:, :count], wiring.limits
+    u, (low, high, rate) = inputs[:, :count], channels.limits
     fast = np.abs(np.diff(u, axis=0, prepend=first[None, :count])) > rate * (1 + 1e-9)
     violations = dict(
-        zip(wiring.moved, ((u < low) | (u > high) | fast).sum(0).tolist(), strict=True)
+        zip(channels.manipulated, ((u < low) | (u > high) | fast).sum(0).tolist(), strict=True)
     )
-    limits = dict(zip(wiring.moved, zip(low, high, strict=True), strict=True))
+    limits = dict(zip(channels.manipulated, zip(low, high, strict=True), strict=True))
     if predictive:
         (floor, ceiling), slack = predictive.output_limits, predictive.slack
         passed = ((y < floor - slack) | (y > ceiling + slack)).sum(axis=0).tolist()
-        limits |= dict(zip(wiring.sensed, zip(floor, ceiling, strict=True), strict=True))
-        violations |= dict(zip(wiring.sensed, passed, strict=True))
+        limits |= dict(zip(channels.measured, zip(floor, ceiling, strict=True), strict=True))
+        violations |= dict(zip(channels.measured, passed, strict=True))
     r, y, u = (v[:, 0] if v.shape[1] == 1 else v for v in (r, y[:, : r.shape[1]], u))
     names = controller.inputs, controller.outputs
     return LoopResult(*names, plant.dt, r, y, u, statuses, seconds, violations, limits)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.control.channels import Wiring
+from neuroctl.control.channels import Channels
 from neuroctl.control.controller import Controller, bind, cells
 from neuroctl.control.laws import pid as law
 from neuroctl.control.limits import per_signal, shaped
@@ -115,10 +115,10 @@ class PID(Controller):
     ) -> None:
         loops = len(outputs or inputs or ()) or max(np.size(v) for v in (kp, ki, kd))
         names = inputs or default_names("u", loops), outputs or default_names("y", loops)
-        wiring = Wiring.plain(*names, dt, limits, rate)
+        channels = Channels.plain(*names, dt, limits, rate)
         given = {"kp": kp, "ki": ki, "kd": kd, "smoothing": smoothing}
-        table = np.column_stack([per_signal(v, wiring.outputs, n, 0) for n, v in given.items()])
-        self._assemble(wiring, Gains(table[:, :3], np.arange(loops), table[:, 3], kick))
+        table = np.column_stack([per_signal(v, channels.outputs, n, 0) for n, v in given.items()])
+        self._assemble(channels, Gains(table[:, :3], np.arange(loops), table[:, 3], kick))
 
     def _build(self) -> tuple[Callable[[], Any], Callable[[], int]]:
         s, learning, loops = self.settings, self.settings.learning, len(self.outputs)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from neuroctl.control.controller import Controller, bind
-from neuroctl.control.kalman import Estimator
+from neuroctl.control.kalman import KalmanFilter
 from neuroctl.control.laws.predictive import Planner, predictive_reset, predictive_step
-from neuroctl.control.laws.qp import new_programme
+from neuroctl.control.laws.qp import new_qp
 from neuroctl.control.limits import shaped
 from neuroctl.network.simd import padded
-from neuroctl.network.sparse import wire
+from neuroctl.network.sparse import sparse_network
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, whole_number
 from neuroctl.runtime.summary import Summary, Table
@@ -22,18 +22,18 @@ MOST_VARIABLES = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class PredictiveSettings:
     """The settings of a predictive controller, in the user's units.
 
     Attributes:
         knots: the samples from now at which the moves are free.
-        move_penalty, tolerance: for each moved input. A change of plan within the tolerance ends
-            the iterations.
-        output_weights, output_limits, stiffness, slack: for each sensed output. Stiffness is the
+        move_penalty, tolerance: for each manipulated input. A change of plan within the tolerance
+            ends the iterations.
+        output_weights, output_limits, stiffness, slack: for each measured output. Stiffness is the
             weight on passing a limit, and an excess within the slack is not reported.
     """
 
-    estimator: Estimator
+    estimator: KalmanFilter
     horizon: int
     knots: Ints
     iterations: int
@@ -45,66 +45,65 @@ class Plan:
     slack: Floats
 
     def __post_init__(self) -> None:
-        moved, sensed = np.size(self.move_penalty), self.estimator.gain.shape[2]
+        n_mv, measured = np.size(self.move_penalty), self.estimator.gain.shape[2]
         knots = shaped(self, "knots", np.size(self.knots), dtype=np.int64)
         whole_number("iterations", self.iterations)
         rising = knots[0] == 0 and (np.diff(knots) > 0).all()
         if not rising or whole_number("horizon", self.horizon) <= knots[-1]:
             raise InputError(f"moves do not fit in a horizon of {self.horizon}. Give fewer.")
-        if self.horizon > LONGEST_HORIZON or knots.size * moved > MOST_VARIABLES:
+        if self.horizon > LONGEST_HORIZON or knots.size * n_mv > MOST_VARIABLES:
             raise InputError(
                 f"The horizon may be up to {LONGEST_HORIZON}, and moves times inputs up to "
                 f"{MOST_VARIABLES}. Give smaller ones, or sample more slowly."
             )
         for name in ("move_penalty", "tolerance"):
-            shaped(self, name, moved)
+            shaped(self, name, n_mv)
         for name in ("output_weights", "stiffness", "slack"):
-            shaped(self, name, sensed)
-        shaped(self, "output_limits", 2, sensed)
+            shaped(self, name, measured)
+        shaped(self, "output_limits", 2, measured)
 
 
 class MPC(Controller):
     """Runs the predictive law with settings that are ready made."""
 
-    settings: Plan
+    settings: PredictiveSettings
 
     def _build(self) -> tuple[Callable[[], Any], Callable[[], int]]:
-        s, shell, moved = self.settings, self.shell, len(self.inputs)
-        if s.move_penalty.size != moved:
+        s, shell, n_mv = self.settings, self.shell, len(self.inputs)
+        if s.move_penalty.size != n_mv:
             raise InputError(f"Give one move_penalty for each of {list(self.inputs)}.")
-        self.observer = o = s.estimator.observer(self.wiring, s.horizon)
-        inputs, outputs = o.scale[o.drift.size :][:moved], o.scale[o.sensed]
+        self.observer = o = s.estimator.observer(self.channels, s.horizon)
+        inputs, outputs = o.scale[o.disturbance.size :][:n_mv], o.scale[o.measured]
         stiffness = s.stiffness * outputs**2 * np.isfinite(s.output_limits).any(axis=0)
-        soft = np.vstack([(s.output_limits - o.offset[o.sensed]) / outputs, stiffness])
-        self.programme = new_programme(moved, s.knots.size, s.horizon, soft)
+        soft = np.vstack([(s.output_limits - o.offset[o.measured]) / outputs, stiffness])
+        self.qp = new_qp(n_mv, s.knots.size, s.horizon, soft)
         rec = s.estimator.recurrence
-        lags = int(rec.lags[rec.channels < rec.states].max(initial=1))
-        moving = (rec.channels >= rec.states) & (rec.channels < rec.states + moved)
-        size = s.knots.size * moved
+        lags = int(rec.slots[0].max(initial=1))
+        size = s.knots.size * n_mv
         places = np.interp(np.arange(s.horizon + 1), s.knots, np.arange(s.knots.size))
         nearness = (1 - np.abs(places[:-1, None] - np.arange(s.knots.size))).clip(min=0)
-        shares = padded(s.horizon, moved, size)
-        shares[..., :size] = np.kron(nearness[:, None], np.eye(moved))
+        shares = padded(s.horizon, n_mv, size)
+        shares[..., :size] = np.kron(nearness[:, None], np.eye(n_mv))
         self.law = Planner(
             s.knots,
             places,
             np.array([s.move_penalty * inputs**2, s.tolerance / inputs]),
             np.array([s.output_weights * outputs**2, s.slack / outputs]),
-            int(rec.lags[moving].min(initial=rec.depth)) - 1,
+            int(rec.delays[:n_mv].min()) - 1,
             int(s.iterations),
             np.zeros(size),
             np.zeros((s.horizon, len(self.outputs))),
-            wire(rec.network, size),
+            sparse_network(rec.network, size),
             shares,
             padded(1 << lags.bit_length(), rec.states, size),
         )
-        self._preview = bind(predictive_step, shell, o, self.law, self.programme, True)
-        step = bind(predictive_step, shell, o, self.law, self.programme, False)
+        self._preview = bind(predictive_step, shell, o, self.law, self.qp, True)
+        step = bind(predictive_step, shell, o, self.law, self.qp, False)
         return bind(predictive_reset, shell, o, self.law), step
 
     def _memory(self) -> dict[str, Floats]:
         o = self.observer
-        return {"tape": o.tape[: o.now + 1], "drift": o.drift, "plan": self.law.plan}
+        return {"tape": o.tape[: o.now + 1], "disturbance": o.disturbance, "plan": self.law.plan}
 
     def _step_ahead(self, rows: Floats) -> int:
         coming = rows[1 : self.horizon + 1]
@@ -129,13 +128,13 @@ class MPC(Controller):
         s = self.settings
         limits = np.where(np.isfinite(s.output_limits), s.output_limits, np.nan)
         columns = np.vstack([s.output_weights, limits]).T.tolist()
-        rows = [[name, *row] for name, row in zip(self.wiring.sensed, columns, strict=True)]
+        rows = [[name, *row] for name, row in zip(self.channels.measured, columns, strict=True)]
         facts = {
             "horizon": s.horizon,
             "free moves at samples": s.knots.tolist(),
             "move penalty": s.move_penalty.tolist(),
             "most iterations": s.iterations,
-            "measured disturbances": self.wiring.disturbances,
+            "measured disturbances": self.channels.disturbances,
         }
         tables = [self._limits_table(), Table("Outputs", ["output", "weight", "low", "high"], rows)]
         return Summary("Predictive controller", tables=tables, facts=facts)

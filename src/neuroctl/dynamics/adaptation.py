@@ -5,7 +5,12 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from neuroctl.dynamics.freerun.sensitivity import Columns, Wiring, carry_slopes, local_slopes
+from neuroctl.dynamics.freerun.sensitivity import (
+    Columns,
+    JacobianLayout,
+    carry_slopes,
+    local_slopes,
+)
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.dynamics.stepper import put, step_row
 from neuroctl.network.network import linear_part
@@ -17,7 +22,7 @@ from neuroctl.runtime.jit import leaf
 Model = TypeVar("Model")
 
 _PRIOR, _LEAST_NOISE = 0.2, 0.05
-_LARGEST_SURPRISE = 4.0  # In standard deviations. More is taken for a spike, and cut to this.
+_LARGEST_INNOVATION = 4.0  # In standard deviations. More is taken for a spike, and cut to this.
 
 
 @leaf
@@ -44,9 +49,9 @@ def _learn(
     local_slopes(m, c)
     carry_slopes(m, c, slopes, k)
     for output in range(y.size):
-        surprise = (y[output] - offset[output]) / scale[output] - ring[k & mask, output]
+        innovation = (y[output] - offset[output]) / scale[output] - ring[k & mask, output]
         slope = slopes[k & (len(slopes) - 1), output]
-        if not np.isfinite(surprise):
+        if not np.isfinite(innovation):
             continue
         variance = noise[output] ** 2
         for i in range(size):
@@ -55,8 +60,8 @@ def _learn(
                 total += P[i, j] * slope[j]
             gain[i] = total
             variance += total * slope[i]
-        limit = _LARGEST_SURPRISE * np.sqrt(variance)
-        step = min(max(surprise, -limit), limit) / variance
+        limit = _LARGEST_INNOVATION * np.sqrt(variance)
+        step = min(max(innovation, -limit), limit) / variance
         if not np.isfinite(step * variance):
             continue
         for i in range(size):
@@ -104,12 +109,12 @@ class Adapter(Generic[Model]):
             weights[:] = _PRIOR * rates[:, None]
         scales.weights[rec.network.weights == 0] = 0  # Members of a committee stay apart.
         scales.layers[-1].bias[:] = _PRIOR * rates
-        wiring = Wiring(rec, scales.weights > 0, scales.weights, changing=True)
-        self._free, self._columns = np.flatnonzero(scales.weights), wiring.columns()
+        places = JacobianLayout(rec, scales.weights > 0, scales.weights, changing=True)
+        self._free, self._columns = np.flatnonzero(scales.weights), places.columns()
         self._machine = rec.machine(rec.network.weights.copy())
         self._ring, self._k = rec.ring(), len(tape)
         load_history(tape, self._k, rec.depth, self._ring)
-        self._slopes = wiring.slope_ring()
+        self._slopes = places.slope_ring()
         self._noise = np.maximum(errors, _LEAST_NOISE)
         self.covariance = np.eye(self._free.size)
         self._gain, self._u = np.zeros(self._free.size), np.zeros(rec.inputs)

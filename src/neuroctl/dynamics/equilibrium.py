@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from neuroctl.dynamics.jacobian import Jacobian
 from neuroctl.dynamics.recurrence import Recurrence, holding
 from neuroctl.runtime.arrays import Bools, Floats
 
@@ -66,3 +67,26 @@ def step_responses(rec: Recurrence, row: Floats, sizes: Floats, samples: int | N
         unsettled = (np.abs(moved - moved[-1]) > 0.01 * np.abs(moved).max()).any(axis=(1, 2))
         moved = moved[: max(int(1.3 * np.flatnonzero(unsettled).max(initial=0)), 20)]
     return moved * rec.output_scaling.scale[:, None]
+
+
+def nearest_rest(
+    rec: Recurrence, row: Floats, target: Floats, weights: Floats, reach: float
+) -> Floats | None:
+    """Newton's method from `row` for the rest nearest to `target`, in steps of about `reach`.
+
+    Only the leading cells move, one for each of the `weights` of the distance.
+    """
+    n, free = rec.states, weights.size
+    for _ in range(40):
+        linear = Jacobian.at(rec, row)
+        J, miss = linear.slopes.sum(axis=0)[:, :free] - np.eye(n, free), linear.states - row[:n]
+        if not (np.isfinite(J).all() and np.isfinite(miss).all()):
+            return None
+        step, along = -np.linalg.pinv(J) @ miss, np.linalg.svd(J)[2][n:].T
+        wanted = weights * (target[:free] - row[:free] - step)
+        step += along @ np.linalg.lstsq(weights[:, None] * along, wanted, rcond=1e-12)[0]
+        size = np.abs(step).max() / max(1.0, reach, np.abs(row).max())
+        row[:free] += step / max(size, 1.0)
+        if size < 1e-7:
+            return row if np.abs(miss).max() < 1e-5 * (1 + np.abs(row).max()) else None
+    return None

@@ -21,20 +21,20 @@ from neuroctl.training.variables import Variables
 
 @leaf
 def track(errors: Floats, memory: Floats, gain: float, out: Floats) -> float:
-    """The filtered error at each row. Returns the sum of squared surprises."""
+    """The filtered error at each row. Returns the sum of squared innovations."""
     total = 0.0
     for k in range(errors.size):
         expected = 0.0
         for lag in range(min(memory.size, k)):
             expected += memory[lag] * out[k - 1 - lag]
-        surprise = 0.0 if np.isnan(errors[k]) else errors[k] - expected
-        out[k] = expected + gain * surprise
-        total += surprise * surprise
+        innovation = 0.0 if np.isnan(errors[k]) else errors[k] - expected
+        out[k] = expected + gain * innovation
+        total += innovation * innovation
     return total
 
 
 @dataclass(frozen=True, eq=False)
-class Observer:
+class ErrorModel:
     """The statistics of the training log that turn readings into states and corrections.
 
     Attributes:
@@ -43,7 +43,7 @@ class Observer:
         errors: the RMS free-run error of each scaled output.
         correlation: of each output's errors at neighbouring samples.
         memory: (outputs, lags), the autoregression that forecasts the error.
-        gain: the share of a reading's surprise that is believed.
+        gain: the share of a reading's innovation that is believed.
     """
 
     window: int

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from neuroctl.dynamics.jacobian import Jacobian
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.dynamics.signals import Signals
 from neuroctl.network.network import linear_part
-from neuroctl.network.tape import WHOLE, advance, propagate
+from neuroctl.network.tape import WHOLE, advance
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import optional_module
 from neuroctl.runtime.summary import Summarised, Summary, Table
@@ -75,18 +76,12 @@ def _cells(rec: Recurrence) -> tuple[Ints, Ints]:
 
 
 def linearize(rec: Recurrence, row: Floats, signals: Signals) -> Linearization:
-    (lags, channels), now, machine = _cells(rec), rec.depth, rec.machine()
-    tape, size, scale = np.tile(row, (now + 1, 1)), lags.size, rec.scaling.scale
-    slopes = np.zeros((*tape.shape, size + rec.inputs))
-    slopes[now - lags, channels, np.arange(size)] = 1 / scale[channels]
-    slopes[now, rec.states :, size:] = np.diag(1 / rec.input_scaling.scale)
-    advance(machine, tape, now, WHOLE)
-    for state in range(rec.states):
-        propagate(machine, slopes, now, WHOLE, state, len(scale))
-    slopes *= scale[:, None]
-    update, output = slopes[now + 1 - lags, channels], slopes[now, : rec.outputs]
-    point = rec.scaling.undo(row)
-    A, B, C, D = update[:, :size], update[:, size:], output[:, :size], output[:, size:]
+    (lags, channels), n, scale = _cells(rec), rec.states, rec.scaling.scale
+    local, point = Jacobian.at(rec, row), rec.scaling.undo(row)
+    now = np.vstack([local.slopes[0, :, n:], np.eye(rec.inputs)]) * scale[:, None] / scale[n:]
+    A = local.update(lags, channels) * scale[channels, None] / scale[channels]
+    C = (local.slopes[lags, :, channels].T * scale[:n, None] / scale[channels])[: rec.outputs]
+    B, D = now[channels] * (lags == 1)[:, None], now[: rec.outputs]
     return Linearization(A, B, C, D, point[rec.states :], point[: rec.outputs], signals)
 
 
@@ -115,12 +110,7 @@ def radius(linear: Recurrence) -> float:
 
 def poles(linear: Recurrence) -> Floats:
     """The magnitudes of the poles, largest first."""
-    lags, channels = linear.slots
-    transition = np.eye(lags.size, k=-1) * (lags > 1)[:, None]
-    fed = linear.channels < linear.states
-    columns = np.searchsorted(channels, linear.channels[fed]) + linear.lags[fed] - 1
-    gains = linear_part(linear.network)[0][np.ix_(channels[lags == 1], fed)]
-    transition[np.ix_(lags == 1, columns)] = gains
+    transition = Jacobian.at(linear, np.zeros(len(linear.scaling))).update(*linear.slots)
     return np.sort(np.abs(np.linalg.eigvals(transition)))[::-1].astype(float)
 
 

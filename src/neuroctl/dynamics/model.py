@@ -7,7 +7,7 @@ import numpy as np
 
 from neuroctl.dynamics.adaptation import Adapter
 from neuroctl.dynamics.equilibrium import resting_at, settle, step_responses
-from neuroctl.dynamics.error_model import Observer, first_tape, unanswered
+from neuroctl.dynamics.error_model import ErrorModel, first_tape, unanswered
 from neuroctl.dynamics.linearization import Linearization, linearize, stabilised, to_control
 from neuroctl.dynamics.log import Log, Run, checked
 from neuroctl.dynamics.recurrence import Recurrence, fill, look_ahead
@@ -24,7 +24,7 @@ from neuroctl.training import History
 class Fit:
     """All that fitting leaves behind. `linear` is the baseline fitted to the same log.
 
-    Without an `observer`, the state is the measured history itself. `notes` say how the log
+    Without an `error_model`, the state is the measured history itself. `notes` say how the log
     was treated, and `cautions` what it could not teach.
     """
 
@@ -34,14 +34,14 @@ class Fit:
     stop_reason: str = ""
     linear: "DynamicModel | None" = None
     tables: list[Table] = field(default_factory=list)
-    observer: Observer | None = None
+    error_model: ErrorModel | None = None
     verdict: str = ""
     notes: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if self.observer is not None:
-            self.observer.check(self.recurrence)
+        if self.error_model is not None:
+            self.error_model.check(self.recurrence)
         names = len(self.signals.inputs), len(self.signals.outputs)
         if names != (self.recurrence.inputs, self.recurrence.outputs):
             raise InputError("Give one name for each of the model's inputs and outputs.")
@@ -74,13 +74,13 @@ class DynamicModel(Summarised):
     @property
     def window(self) -> int:
         """How many first samples of a run set the initial state."""
-        observer = self.fitted.observer
-        return observer.window if observer else self.recurrence.depth
+        error_model = self.fitted.error_model
+        return error_model.window if error_model else self.recurrence.depth
 
     def estimate(self, u: Floats, y: Floats) -> Floats:
         """The tape of a run: the state that the readings `y` imply, and then the free run."""
-        if observer := self.fitted.observer:
-            return observer.estimate(self.recurrence, u, y)
+        if error_model := self.fitted.error_model:
+            return error_model.estimate(self.recurrence, u, y)
         tape = first_tape(self.recurrence, u, y)
         fill(self.recurrence.machine(), tape, self.recurrence.depth + 1)
         return tape
@@ -120,13 +120,13 @@ class DynamicModel(Summarised):
 
     def ahead(self, run: Run, steps: int) -> Floats:
         """`predict` for one checked run."""
-        rec, observer = self.recurrence, self.fitted.observer
-        if observer:
+        rec, error_model = self.recurrence, self.fitted.error_model
+        if error_model:
             first = run.y[: self.window]
             y = rec.read(self.estimate(run.u, first))
             errors = run.y - y
             errors[: min(unanswered(rec), self.window)] = np.nan
-            y += observer.corrections(errors, steps)
+            y += error_model.corrections(errors, steps)
             np.copyto(y[: len(first)], first, where=~np.isnan(first))
             return y
         tape = self.estimate(*run)
@@ -140,13 +140,13 @@ class DynamicModel(Summarised):
 
     def adapter(self, u: Any, y: Any, forgetting: float = 0.99) -> "Adapter[Self]":
         """Like `stepper`, but learning from each reading. It remembers 1 / (1 - forgetting)."""
-        rec, observer = self.recurrence, self.fitted.observer
-        errors = observer.errors if observer else np.zeros(rec.outputs)
+        rec, error_model = self.recurrence, self.fitted.error_model
+        errors = error_model.errors if error_model else np.zeros(rec.outputs)
         return Adapter(rec, errors, self._past(u, y), forgetting, self._adapted)
 
     def _adapted(self, weights: Floats) -> Self:
         fit, rec = self.fitted, self.recurrence.with_weights(weights)
-        if len(rec.network.sizes) == 2 and fit.observer:
+        if len(rec.network.sizes) == 2 and fit.error_model:
             rec = stabilised(rec)
         verdict = "The weights were adapted on line."
         return replace(self, fit_=replace(fit, recurrence=rec, verdict=verdict, tables=[]))
@@ -253,10 +253,8 @@ class DynamicModel(Summarised):
     @property
     def delays(self) -> dict[str, int]:
         """For each input that the model uses, the samples from a move to its first effect."""
-        rec = self.recurrence
-        lags = (rec.lags[rec.channels == rec.states + i] for i in range(rec.inputs))
-        pairs = zip(self.signals.inputs, lags, strict=True)
-        return {name: int(own.min()) for name, own in pairs if own.size}
+        rec, names = self.recurrence, enumerate(self.signals.inputs)
+        return {name: int(rec.delays[i]) for i, name in names if rec.states + i in rec.channels}
 
     def summary(self) -> Summary:
         own = self.signals

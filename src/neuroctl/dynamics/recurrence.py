@@ -86,6 +86,13 @@ class Recurrence:
         return 1 + np.arange(channels.size) - np.searchsorted(channels, channels), channels
 
     @cached_property
+    def delays(self) -> Ints:
+        """For each input, the samples from a move to its first effect. With none, `depth`."""
+        first = np.full(len(self.scaling), self.depth)
+        np.minimum.at(first, self.channels, self.lags)
+        return first[self.states :]
+
+    @cached_property
     def _limits(self) -> Floats:
         free = np.outer([-np.inf, np.inf], np.ones(self.states))
         return free if self.bounds is None else self.bounds

@@ -13,7 +13,7 @@ from neuroctl.export.c_controller import describe_controller
 from neuroctl.export.c_writer import Writer, transfers_of
 from neuroctl.export.precision import Precision
 from neuroctl.export.tables import table_model
-from neuroctl.network.sparse import wire
+from neuroctl.network.sparse import sparse_network
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.files import PathLike, write_files
 
@@ -99,7 +99,7 @@ def _model(model: DynamicModel, precision: Precision) -> dict[str, Any]:
         "dt": signals.dt,
         "signals": signals,
         "rec": rec,
-        "circuit": wire(rec.network),
+        "sparse": sparse_network(rec.network),
         "rest": rest if rec.rest is None else rec.rest,
         "transfers": transfers_of(rec.network.layout),
         "test": {"u": u, "expected": y, "tolerance": tolerance},

@@ -13,7 +13,7 @@ from neuroctl.control.predictive import MPC
 from neuroctl.export.c_writer import transfers_of
 from neuroctl.export.precision import Precision
 from neuroctl.network import Scaling
-from neuroctl.network.sparse import wire
+from neuroctl.network.sparse import sparse_network
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 
@@ -31,8 +31,10 @@ def describe_controller(ctl: Controller, precision: Precision) -> dict[str, Any]
         law, layouts = "predictive", [ctl.observer.machine.layout]
     else:
         raise InputError(f"A {type(ctl).__name__} has no C form. Give a controller from design.")
-    wiring, typical = ctl.wiring, _typical(ctl)
-    precision.check_signals(wiring.moved + wiring.disturbances + wiring.sensed, typical)
+    channels, typical = ctl.channels, _typical(ctl)
+    precision.check_signals(
+        channels.manipulated + channels.disturbances + channels.measured, typical
+    )
     return {
         "kind": "controller",
         "title": ctl.summary().title,
@@ -40,15 +42,15 @@ def describe_controller(ctl: Controller, precision: Precision) -> dict[str, Any]
         "ctl": ctl,
         "law": law,
         "modules": {module.__name__.rpartition(".")[2]: module for module in _MODULES},
-        "limits": _inward(wiring.limits, precision),
-        "first_held": new_shell(wiring).held,
+        "limits": _inward(channels.limits, precision),
+        "first_held": new_shell(channels).held,
         "transfers": transfers_of(*layouts),
-        "circuit": None
+        "sparse": None
         if isinstance(ctl, PID)
-        else wire(ctl.settings.estimator.recurrence.network),
+        else sparse_network(ctl.settings.estimator.recurrence.network),
         "dense": law != "predictive",
         "derivatives": law != "feedback",
-        "test": _rehearsal(ctl, typical, precision, law),
+        "test": _self_test(ctl, typical, precision, law),
         "overridden": -1 if law != "pid" else _OVERRIDDEN_SAMPLE,
     }
 
@@ -63,7 +65,7 @@ def _inward(limits: Floats, precision: Precision) -> Floats:
 
 def _typical(ctl: Controller) -> Scaling:
     """The middle and the half range of the moves, the disturbances and the readings."""
-    ends, limits = ctl.wiring.ranges.copy(), ctl.wiring.limits[:RATE]
+    ends, limits = ctl.channels.ranges.copy(), ctl.channels.limits[:RATE]
     moves = ends[:, : limits.shape[1]]
     moves[:] = np.where(np.isfinite(moves), np.clip(moves, *limits), limits)
     ends[LOW] = np.where(np.isfinite(ends[LOW]), ends[LOW], np.minimum(ends[HIGH], 2.0) - 2)
@@ -72,7 +74,7 @@ def _typical(ctl: Controller) -> Scaling:
     return Scaling(middle, np.where(half > 0, half, np.abs(middle) + 1))
 
 
-def _rehearsal(
+def _self_test(
     original: Controller, typical: Scaling, precision: Precision, law: str
 ) -> dict[str, Any]:
     """Python's answers to scripted signals: two set-point steps, a bad reading and overrides.
@@ -80,28 +82,38 @@ def _rehearsal(
     No plant closes this loop, so nothing damps a rounding error. A law with an observer is
     therefore told after every step that Python's move was applied.
     """
-    ctl, wiring = copy.deepcopy(original), original.wiring
-    moved, held, k = len(wiring.moved), len(wiring.inputs), np.arange(_SAMPLES)[:, None]
+    ctl, channels = copy.deepcopy(original), original.channels
+    manipulated, held, k = (
+        len(channels.manipulated),
+        len(channels.inputs),
+        np.arange(_SAMPLES)[:, None],
+    )
     levels = np.where(k < 3, 0.0, np.where(k < 20, 0.05, -0.03))
     response = np.convolve(levels[:, 0], 0.2 * 0.8 ** k[:, 0])[:_SAMPLES, None]
     waves = np.sin(k * (1 + np.arange(len(typical))) / 2)
     signals = precision.round(
         typical.undo(response * (np.arange(len(typical)) >= held) + waves / 500)
     )
-    r = precision.round(typical.undo(levels)[:, held : held + len(wiring.controlled)])
-    d, y = signals[:, moved:held], signals[:, held:]
+    r = precision.round(typical.undo(levels)[:, held : held + len(channels.controlled)])
+    d, y = signals[:, manipulated:held], signals[:, held:]
     y[_BAD_SAMPLE] = np.nan
-    start = signals[0, np.argsort(wiring.input_order)]
+    start = signals[0, np.argsort(channels.input_order)]
     ctl.reset(start, y[0])
-    moves, applied, statuses = np.empty((_SAMPLES, moved)), np.empty((_SAMPLES, moved)), []
+    moves, applied, statuses = (
+        np.empty((_SAMPLES, manipulated)),
+        np.empty((_SAMPLES, manipulated)),
+        [],
+    )
     for n in range(_SAMPLES):
         moves[n] = ctl.step(r[n], y[n], d[n] if d.size else None)
-        applied[n] = signals[n, :moved] if n == _OVERRIDDEN_SAMPLE else precision.round(moves[n])
+        applied[n] = (
+            signals[n, :manipulated] if n == _OVERRIDDEN_SAMPLE else precision.round(moves[n])
+        )
         statuses.append(STATUSES.index(ctl.status))
         if law != "pid" or n == _OVERRIDDEN_SAMPLE:
             ctl.override(applied[n])
     share = max(precision.agreement, _ITERATIVE if law == "predictive" else 0.0)
-    size = np.maximum(typical.scale[:moved], np.ptp(moves, axis=0))
+    size = np.maximum(typical.scale[:manipulated], np.ptp(moves, axis=0))
     return {
         "start": start,
         "r": r,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from neuroctl.dynamics import DynamicModel
-from neuroctl.export.notation import Cells, CellTooLong, Latex, Text
+from neuroctl.export.notation import CellTooLong, Latex, SheetRow, Text
 from neuroctl.export.tables import TableModel, table_model
 from neuroctl.network import Network
 from neuroctl.network.radial import RadialNetwork
@@ -29,19 +29,19 @@ def formula(model: Any, style: str = "text", digits: int = 15) -> str:
     h1 = tanh(2*x - 1)
     y = 3*h1 + 5
     """
-    notation = choose("style", style, {"text": Text, "latex": Latex, "spreadsheet": Cells})
+    notation = choose("style", style, {"text": Text, "latex": Latex, "spreadsheet": SheetRow})
     digits = whole_number("digits", digits)
     if isinstance(model, DynamicModel):
-        if notation is Cells:
+        if notation is SheetRow:
             raise InputError("A dynamic model does not fit one row of a sheet. Use text or latex.")
         return _dynamic(model, notation, digits)
     table = table_model(model, SUPPORTED)
-    if notation is not Cells:
+    if notation is not SheetRow:
         return _table(table, notation(table.inputs, table.outputs, digits))
     try:
-        return _table(table, Cells(table.inputs, table.outputs, digits, inline=True))
+        return _table(table, SheetRow(table.inputs, table.outputs, digits, inline=True))
     except CellTooLong:
-        return _table(table, Cells(table.inputs, table.outputs, digits, inline=False))
+        return _table(table, SheetRow(table.inputs, table.outputs, digits, inline=False))
 
 
 def _table(model: TableModel, n: Text) -> str:

@@ -159,7 +159,7 @@ class Latex(Text):
         return "\n".join([*self._legend(), r"\begin{align*}", body, r"\end{align*}"])
 
 
-class Cells(Text):
+class SheetRow(Text):
     """Row 2 of a sheet: the inputs, then the outputs, and then a cell for each intermediate value.
 
     With `inline` there are no further cells, and each output is one whole formula.

@@ -13,8 +13,8 @@ from neuroctl.dynamics.correlations import correlation, correlation_time
 from neuroctl.dynamics.linearization import poles, radius
 from neuroctl.dynamics.log import Run, scaled_runs
 from neuroctl.identification.dead_time import dead_times
-from neuroctl.identification.fitting import Draft, past_dead_time
-from neuroctl.identification.holdout import Folds, Trial, size_of
+from neuroctl.identification.fitting import Candidate, past_dead_time
+from neuroctl.identification.holdout import Folds, ScoredCandidate, size_of
 from neuroctl.identification.integrating import integrated, ramps, rates
 from neuroctl.identification.linear import fit_stable, narx_start, state_space, subspaces, within
 from neuroctl.network import Scaling
@@ -42,18 +42,18 @@ class Baselines:
         earliest: the least lag at which an input may act.
     """
 
-    trials: list[Trial]
+    trials: list[ScoredCandidate]
     folds: Folds
     dead: int
     shortest: Ints
     earliest: int
 
     @cached_property
-    def best(self) -> Trial:
+    def best(self) -> ScoredCandidate:
         return simplest(self.trials)
 
 
-def simplest(trials: Sequence[Trial]) -> Trial:
+def simplest(trials: Sequence[ScoredCandidate]) -> ScoredCandidate:
     """The best, where each state, and each sample less of dead time, must earn its place.
 
     A state costs more where the errors are slow, since luck then has a larger part in the scores.
@@ -62,10 +62,10 @@ def simplest(trials: Sequence[Trial]) -> Trial:
     unit = max(3 / sum(map(len, leader.errors)), 0.002)
     state = max(unit, 0.5 / leader.independent)
 
-    def cost(trial: Trial) -> float:
-        draft, delays = trial.draft, trial.draft.delays
-        price = unit * (2 * delays.count(0) + 0.2 * (not draft.is_narx) - 0.3 * sum(delays))
-        price += state * draft.order * (1 + 0.1 * len(delays))
+    def cost(trial: ScoredCandidate) -> float:
+        candidate, delays = trial.candidate, trial.candidate.delays
+        price = unit * (2 * delays.count(0) + 0.2 * (not candidate.is_narx) - 0.3 * sum(delays))
+        price += state * candidate.order * (1 + 0.1 * len(delays))
         return math.log(trial.rank if trial.score > EXACT else EXACT) + price
 
     return min(trials, key=cost)
@@ -106,30 +106,30 @@ class LinearSearch:
 
         Feedback carries large disturbances into the inputs, which would bias a plain fit.
         """
-        draft = state_space(subspaces(runs, self.scaling, delays, 2), 2, True, epochs=16)
+        candidate = state_space(subspaces(runs, self.scaling, delays, 2), 2, True, epochs=16)
         folds = Folds(runs, self.scaling)
-        errors = folds.errors(draft)
+        errors = folds.errors(candidate)
         errors -= errors.mean()
-        if radius(draft.recurrence) > _limit(folds, _VERY_SLOW):
-            if ramps(draft, runs):
+        if radius(candidate.recurrence) > _limit(folds, _VERY_SLOW):
+            if ramps(candidate, runs):
                 return True, 0.0
             # What a linear model misses can make an integrator seem to leak, so try an exact one.
             adding = Folds(runs, self.scaling, integrates=True)
             exact = self._fitter(adding, "state space", tuple(delays))[0](1)
             brisk = poles(exact.recurrence)[1] < _limit(folds)
             slack = 1 + min(30 * correlation_time(errors) / errors.size, 1)
-            if brisk and exact.error < slack * draft.error and ramps(exact, runs):
+            if brisk and exact.error < slack * candidate.error and ramps(exact, runs):
                 return True, 0.0
         if not self.feedback or size_of(errors) < _LARGE_DISTURBANCE:
             return False, 0.0
-        plain = fit_stable(replace(draft, whitened=False), runs, 16)
+        plain = fit_stable(replace(candidate, whitened=False), runs, 16)
         return False, correlation(errors) * (size_of(folds.errors(plain)) > _LARGE_DISTURBANCE)
 
-    def _by_order(self, folds: Folds, job: Job) -> list[Trial]:
+    def _by_order(self, folds: Folds, job: Job) -> list[ScoredCandidate]:
         """Linear models of one kind and dead time, of rising order while that helps."""
         (kind, delays), highest = job
         fitted, most = self._fitter(folds, kind, delays)
-        trials = list[Trial]()
+        trials = list[ScoredCandidate]()
         for order in _ORDERS:
             scores = [trial.score for trial in trials]
             stalled = order > 4 + 2 * folds.ample and min(scores[-2:]) > 0.99 * min(scores[:-2])
@@ -138,18 +138,22 @@ class LinearSearch:
             if trials and (stalled or too_large or late or min(scores) < EXACT):
                 break
             trial = folds.linear_trial(fitted(order))
-            slow = np.sum(poles(trial.draft.recurrence) > _limit(folds) - 1e-9) - folds.integrates
-            price = _luck(trial.draft, folds.errors(trial.draft)) ** slow if slow > 0 else 1.0
-            trials.append(replace(trial, handicap=trial.handicap * float(price)))
+            slow = (
+                np.sum(poles(trial.candidate.recurrence) > _limit(folds) - 1e-9) - folds.integrates
+            )
+            price = (
+                _luck(trial.candidate, folds.errors(trial.candidate)) ** slow if slow > 0 else 1.0
+            )
+            trials.append(replace(trial, penalty=trial.penalty * float(price)))
         return trials
 
     def _fitter(
         self, folds: Folds, kind: str, delays: tuple[int, ...]
-    ) -> tuple[Callable[[int], Draft], int]:
+    ) -> tuple[Callable[[int], Candidate], int]:
         """A function from an order to a fitted model of this kind, and its highest order."""
         runs, whitened, epochs = folds.runs, folds.whitening > 0, 16 if folds.long else 30
 
-        def narx(order: int) -> Draft:
+        def narx(order: int) -> Candidate:
             taps = [(lag, 0) for lag in range(1, order + 1)]
             taps += sorted(
                 (delay + n, 1 + i)
@@ -157,19 +161,21 @@ class LinearSearch:
                 for n in range(order + (order > 1 and delay == 0))
             )
             lags, channels = np.array(taps).T
-            draft = replace(narx_start(lags, channels, self.scaling, runs), whitened=whitened)
-            return _brisk(fit_stable(draft, runs, epochs), folds, epochs)
+            candidate = replace(narx_start(lags, channels, self.scaling, runs), whitened=whitened)
+            return _brisk(fit_stable(candidate, runs, epochs), folds, epochs)
 
-        def space(order: int) -> Draft:
-            draft = state_space(sources, order, whitened, epochs)
-            brisk = _brisk(draft, own, epochs)
+        def space(order: int) -> Candidate:
+            candidate = state_space(sources, order, whitened, epochs)
+            brisk = _brisk(candidate, own, epochs)
             if not folds.integrates:
                 return brisk
             # Noise hides a slow pole of the rate, as in a double integrator. The output shows it.
-            drafts = [
-                integrated(d, runs, self.scaling, epochs) for d in dict.fromkeys([brisk, draft])
+            candidates = [
+                integrated(d, runs, self.scaling, epochs) for d in dict.fromkeys([brisk, candidate])
             ]
-            return drafts[-1] if drafts[-1].error < drafts[0].error / 3 else drafts[0]
+            return (
+                candidates[-1] if candidates[-1].error < candidates[0].error / 3 else candidates[0]
+            )
 
         if kind == "NARX":
             return narx, max(_ORDERS)
@@ -194,20 +200,24 @@ def _limit(folds: Folds, share: float = _SLOW) -> float:
     return math.exp(-1 / (share * folds.rows))
 
 
-def _luck(draft: Draft, errors: Floats) -> float:
+def _luck(candidate: Candidate, errors: Floats) -> float:
     """The factor by which a slow pole could lower these errors by chance.
 
     A log holds few independent samples of anything slow, so such a pole can always follow some of
     the errors' wandering. On another log it then wanders off by itself.
     """
-    share = 3 * (draft.recurrence.inputs + 2) * correlation_time(errors) / errors.size
+    share = 3 * (candidate.recurrence.inputs + 2) * correlation_time(errors) / errors.size
     return 1 + min(max(share, 0.15), 0.5)
 
 
-def _brisk(draft: Draft, folds: Folds, epochs: int) -> Draft:
+def _brisk(candidate: Candidate, folds: Folds, epochs: int) -> Candidate:
     """The model without its very slow poles, unless they gain more than luck could."""
-    if radius(draft.recurrence) <= _limit(folds, _VERY_SLOW):
-        return draft
-    brisk = within(draft, folds.runs, _limit(folds), epochs)
+    if radius(candidate.recurrence) <= _limit(folds, _VERY_SLOW):
+        return candidate
+    brisk = within(candidate, folds.runs, _limit(folds), epochs)
     errors = folds.errors(brisk)
-    return brisk if size_of(errors) < _luck(draft, errors) * size_of(folds.errors(draft)) else draft
+    return (
+        brisk
+        if size_of(errors) < _luck(candidate, errors) * size_of(folds.errors(candidate))
+        else candidate
+    )

@@ -31,14 +31,14 @@ def lagging(values: Floats, pole: float) -> Floats:
 
 
 @dataclass(frozen=True)
-class Bank:
+class FilterBank:
     """For a signal v, s[k+1] = A s[k] + B v[k]: `lags` past values, then first-order filters."""
 
     lags: int
     poles: tuple[float, ...]
 
     @classmethod
-    def suiting(cls, runs: Sequence[Run], signals: int, least: int = 2) -> "Bank":
+    def suiting(cls, runs: Sequence[Run], signals: int, least: int = 2) -> "FilterBank":
         """As rich as the number of readings allows, with at least `least` terms in all."""
         readings = sum(int((~np.isnan(y)).sum(axis=0).min()) for _, y in runs)
         terms = int(max(min(readings // (8 * signals), 160 // signals, 18), least / signals + 1, 2))
@@ -110,8 +110,8 @@ def dead_times(runs: Sequence[Run]) -> tuple[Ints, Ints, Bools]:
     direct = np.zeros(inputs, dtype=bool)
     if used.size < 8 * (inputs + 1):
         return best, shortest, direct
-    bank, y = Bank.suiting(runs, inputs + 1), y[used]
-    lean = Bank(min(bank.lags, 2), bank.poles)
+    bank, y = FilterBank.suiting(runs, inputs + 1), y[used]
+    lean = FilterBank(min(bank.lags, 2), bank.poles)
     filters = [
         np.concatenate([np.column_stack([u[:, i], lean.states(u[:, i])]) for u, _ in runs])
         for i in range(inputs)

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from neuroctl.dynamics.correlations import correlation, correlation_time
-from neuroctl.dynamics.error_model import Observer, track, unanswered
+from neuroctl.dynamics.error_model import ErrorModel, track, unanswered
 from neuroctl.dynamics.freerun.objective import EXACT
 from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.model import Fit
 from neuroctl.dynamics.recurrence import Recurrence, holding
 from neuroctl.dynamics.signals import Signals
-from neuroctl.identification.fitting import Draft, past_dead_time
+from neuroctl.identification.fitting import Candidate, past_dead_time
 from neuroctl.network.network import linear_part
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
@@ -83,17 +83,17 @@ def bounded(rec: Recurrence, states: Floats) -> Recurrence:
 
 
 def finish(
-    draft: Draft, runs: Sequence[Run], held_out: Floats | float = 0.0
-) -> tuple[Recurrence, Observer]:
-    """The recurrence with its bounds and resting state, and its observer, from the training log.
+    candidate: Candidate, runs: Sequence[Run], held_out: Floats | float = 0.0
+) -> tuple[Recurrence, ErrorModel]:
+    """The recurrence with its bounds and resting state, and its error_model, from the training log.
 
     `held_out` is the scaled error to expect on other logs, if that is known.
     """
-    rec = draft.recurrence
+    rec = candidate.recurrence
     waiting = unanswered(rec)
     runs = past_dead_time(runs, waiting + 1)
     inputs = rec.input_scaling.apply(np.concatenate([run.u for run in runs]))
-    logged = np.hstack([draft.simulate(runs, rec.states), inputs])
+    logged = np.hstack([candidate.simulate(runs, rec.states), inputs])
     if not np.all(np.abs(logged) < 1e50):
         raise InputError(
             "The model's free run diverges on this log. If the plant is unstable, fit "
@@ -120,7 +120,7 @@ def finish(
     )
     rows = rows[:: 1 + rows.size // 20_000]
     away = logged[rows[:, None] - lags, channels] - resting[rows][:, channels]
-    opening = draft.starts - resting[first][:, channels]
+    opening = candidate.starts - resting[first][:, channels]
     moment = away.T @ away / max(rows.size, 1) + 0.05 * opening.T @ opening / len(opening)
     for o in range(rec.outputs):  # The first reading is noisy, and the resting state follows it.
         shift = np.append(np.eye(rec.outputs)[o], [] if rec.rest is None else rec.rest[:, o])
@@ -130,7 +130,7 @@ def finish(
     models = [_error_model(column.copy()) for column in errors.T]
     gaps = [max(len(errors) / max(e.size, 1), 1) for e in present]
     window = max(rec.depth, min(waiting + 10, min(len(run.y) for run in runs) // 3), 1)
-    return rec, Observer(
+    return rec, ErrorModel(
         window,
         np.ascontiguousarray(spread),
         np.maximum(sizes, held_out),
@@ -141,11 +141,11 @@ def finish(
 
 
 def as_fit(
-    draft: Draft, signals: Signals, rec: Recurrence, observer: Observer | None = None
+    candidate: Candidate, signals: Signals, rec: Recurrence, error_model: ErrorModel | None = None
 ) -> Fit:
-    if observer and signals.noise is not None:  # A fast plant can look like a noisy sensor.
-        errors = observer.errors * rec.output_scaling.scale
+    if error_model and signals.noise is not None:  # A fast plant can look like a noisy sensor.
+        errors = error_model.errors * rec.output_scaling.scale
         signals = replace(signals, noise=np.minimum(signals.noise, errors))
-    if (done := draft.training) is None:
-        return Fit(rec, signals, stop_reason="least squares", observer=observer)
-    return Fit(rec, signals, done.history, done.stop_reason, observer=observer)
+    if (done := candidate.training) is None:
+        return Fit(rec, signals, stop_reason="least squares", error_model=error_model)
+    return Fit(rec, signals, done.history, done.stop_reason, error_model=error_model)

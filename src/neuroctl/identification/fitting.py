@@ -29,7 +29,7 @@ from neuroctl.training.variables import Variables
 # Groups of variables, and the least, first and greatest prior standard deviation of each.
 HIDDEN, TO_OUTPUTS, TO_STATES, LINEAR, START = range(5)
 _PRIORS = np.array([[0.5, 1, 30], [0.02, 0.5, 30], [0.02, 0.5, 30], [0.1, 1, 30], [3, 3, 3]]) ** 2
-_MODEST = np.array([3, 1, 0.4, 0.3, 3]) ** 2
+_NARROW = np.array([3, 1, 0.4, 0.3, 3]) ** 2
 _LONGEST_PIECE = 25_000
 _BOLD_EPOCHS, _WARY = 20, 6.0
 _JUMP = 0.5  # A move of this many spreads of an input shows what a step does.
@@ -37,15 +37,15 @@ _DITHER = 0.3  # Spreads of a smooth input for each spread of the model's error.
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class Candidate:
     """A model in training.
 
     Attributes:
         starts: the initial state of each run, in the order of `Recurrence.slots`.
         errors: the RMS free-run error of each scaled output.
         priors: the prior variance of each group of variables.
-        caution: the share of the residuals' correlation time by which decay is raised.
-        modest: whether the priors are kept narrow, and so the model near its linear start.
+        noise_inflation: the share of the residuals' correlation time by which decay is raised.
+        narrow_prior: whether the priors are kept narrow, and so the model near its linear start.
         whitened: whether training allows for the correlation of neighbouring errors.
     """
 
@@ -54,8 +54,8 @@ class Draft:
     starts: Floats
     errors: Floats
     priors: Floats = field(default_factory=lambda: _PRIORS[:, 1])
-    caution: float = 0.3
-    modest: bool = False
+    noise_inflation: float = 0.3
+    narrow_prior: bool = False
     whitened: bool = False
     training: Training | None = None
 
@@ -74,8 +74,7 @@ class Draft:
 
     @property
     def delays(self) -> tuple[int, ...]:
-        rec = self.recurrence
-        return tuple(int(rec.lags[rec.channels == rec.states + i].min()) for i in range(rec.inputs))
+        return tuple(self.recurrence.delays.tolist())
 
     @property
     def is_narx(self) -> bool:
@@ -103,14 +102,14 @@ def never_jumps(runs: Sequence[Run], scaling: Scaling) -> Bools:
     return np.asarray(moves.max(axis=0) < _JUMP * scaling.scale)
 
 
-def _dithered(draft: Draft, runs: Sequence[Run]) -> Sequence[Run] | None:
+def _dithered(candidate: Candidate, runs: Sequence[Run]) -> Sequence[Run] | None:
     """The runs with a little noise on each smooth input; None if there is no such input.
 
     Otherwise a fit is free to differentiate the input, and to ring at frequencies that the log
     never excites. The noise shrinks with the model's error, so that it costs no accuracy.
     """
-    scaling, rng = draft.recurrence.input_scaling, np.random.default_rng(0)
-    sizes = _DITHER * min(draft.error, 1.0) * scaling.scale * never_jumps(runs, scaling)
+    scaling, rng = candidate.recurrence.input_scaling, np.random.default_rng(0)
+    sizes = _DITHER * min(candidate.error, 1.0) * scaling.scale * never_jumps(runs, scaling)
     return [Run(u + sizes * rng.normal(size=u.shape), y) for u, y in runs] if sizes.any() else None
 
 
@@ -130,7 +129,7 @@ class _Evidence(LevenbergMarquardt):
     """
 
     priors: Floats = field(default_factory=lambda: _PRIORS[:, 1].copy())
-    caution: float = 1.0
+    noise_inflation: float = 1.0
     widest: Floats | None = None
     _inflation: list[float] = field(default_factory=list)
 
@@ -147,7 +146,7 @@ class _Evidence(LevenbergMarquardt):
         groups, decayed = objective.groups, objective.groups >= 0
         if epoch % 8 == 0:
             time = np.mean([correlation_time(r) for r in objective.residuals(weights)])
-            self._inflation.append(max(1.0, self.caution * float(time)))
+            self._inflation.append(max(1.0, self.noise_inflation * float(time)))
         noise = self._inflation[-1] * 2 * error / objective.count
         if self.widest is not None and objective.size and epoch % 4 == 3:
             own = slice(objective.size)
@@ -160,21 +159,21 @@ class _Evidence(LevenbergMarquardt):
 
 
 def refine(
-    draft: Draft,
+    candidate: Candidate,
     runs: Sequence[Run],
     epochs: int,
     horizon: int | None = None,
     rule: Rule | None = None,
     seconds: float = math.inf,
-) -> Draft:
+) -> Candidate:
     """Train on whole runs, or on stretches of `horizon` samples from the measured history."""
-    widest = _MODEST if draft.modest else _PRIORS[:, 2]
-    priors = np.minimum(draft.priors, widest) if draft.units else _PRIORS[:, 2]
-    noisy = _dithered(draft, runs) if draft.variables.free.any() and not horizon else None
-    given, before = rule, draft.error
+    widest = _NARROW if candidate.narrow_prior else _PRIORS[:, 2]
+    priors = np.minimum(candidate.priors, widest) if candidate.units else _PRIORS[:, 2]
+    noisy = _dithered(candidate, runs) if candidate.variables.free.any() and not horizon else None
+    given, before = rule, candidate.error
     with np.errstate(all="ignore"):
-        objective = draft.objective(noisy or runs, horizon)
-        weights = objective.pack(draft.starts)
+        objective = candidate.objective(noisy or runs, horizon)
+        weights = objective.pack(candidate.starts)
         if rule is None:
             objective.narrow = True
             noise = float(np.nan_to_num(2 * objective.error(weights) / objective.count, nan=1.0))
@@ -184,35 +183,39 @@ def refine(
                 0.3,
                 4.0,
                 priors=priors,
-                caution=draft.caution,
-                widest=widest if draft.units else None,
+                noise_inflation=candidate.noise_inflation,
+                widest=widest if candidate.units else None,
             )
         stopping = Stopping(epochs, EXACT, seconds, min_gradient=0.0, tolerance=2e-3)
         result = train(objective, weights, rule, stopping)
-        recurrence = draft.recurrence.with_weights(objective.all_weights(result.weights))
-        draft = replace(draft, recurrence=recurrence, training=result)
-        draft = replace(draft, priors=priors) if draft.units else draft
+        recurrence = candidate.recurrence.with_weights(objective.all_weights(result.weights))
+        candidate = replace(candidate, recurrence=recurrence, training=result)
+        candidate = replace(candidate, priors=priors) if candidate.units else candidate
         if horizon:
-            return draft
-        draft = replace(draft, starts=objective.start_variables(result.weights))
+            return candidate
+        candidate = replace(candidate, starts=objective.start_variables(result.weights))
         measured = recurrence.output_scaling.apply(np.concatenate([run.y for run in runs]))
         errors = rmse(measured, objective.simulate(result.weights))
-    draft = replace(draft, errors=np.clip(np.nan_to_num(errors, nan=1.0), EXACT**0.5, 1e100))
-    if noisy and draft.error < min(before, 1.0) / 3:
-        return refine(draft, runs, max(epochs // 2, 2), None, given, seconds)
-    return draft
+    candidate = replace(
+        candidate, errors=np.clip(np.nan_to_num(errors, nan=1.0), EXACT**0.5, 1e100)
+    )
+    if noisy and candidate.error < min(before, 1.0) / 3:
+        return refine(candidate, runs, max(epochs // 2, 2), None, given, seconds)
+    return candidate
 
 
-def refine_alone(draft: Draft, runs: Sequence[Run], epochs: int, rule: Rule | None) -> Draft:
+def refine_alone(
+    candidate: Candidate, runs: Sequence[Run], epochs: int, rule: Rule | None
+) -> Candidate:
     """Train a network that no held-out readings will judge: boldly at first, and then warily.
 
     Strong decay from the start would keep units from finding their work. Without it later, they
     go on to memorise the disturbances of a short log.
     """
-    first = refine(draft, runs, epochs if rule else min(epochs, _BOLD_EPOCHS), rule=rule)
+    first = refine(candidate, runs, epochs if rule else min(epochs, _BOLD_EPOCHS), rule=rule)
     if rule or epochs <= _BOLD_EPOCHS:
         return first
-    second = refine(replace(first, caution=_WARY), runs, epochs - _BOLD_EPOCHS)
+    second = refine(replace(first, noise_inflation=_WARY), runs, epochs - _BOLD_EPOCHS)
     assert first.training is not None
     assert second.training is not None
     before, after = first.training.history, second.training.history
@@ -221,16 +224,16 @@ def refine_alone(draft: Draft, runs: Sequence[Run], epochs: int, rule: Rule | No
     return replace(second, training=replace(second.training, history=history))
 
 
-def on_runs(draft: Draft, runs: Sequence[Run]) -> Draft:
+def on_runs(candidate: Candidate, runs: Sequence[Run]) -> Candidate:
     """The same model, with an initial state fitted to the start of each of these runs."""
-    held = replace(draft.variables, free=np.zeros_like(draft.variables.free))
-    fresh = replace(draft, starts=np.zeros((len(runs), draft.order)))
+    held = replace(candidate.variables, free=np.zeros_like(candidate.variables.free))
+    fresh = replace(candidate, starts=np.zeros((len(runs), candidate.order)))
     ends = [np.flatnonzero(~np.isnan(y).all(axis=1))[:300].max(initial=0) + 1 for _, y in runs]
     heads = [Run(u[:end], y[:end]) for (u, y), end in zip(runs, ends, strict=True)]
-    if not draft.order:
+    if not candidate.order:
         return fresh
     alone = refine(replace(fresh, variables=held, whitened=False), heads, 12)
-    return replace(draft, starts=alone.starts)
+    return replace(candidate, starts=alone.starts)
 
 
 def in_pieces(runs: Sequence[Run], longest: int = _LONGEST_PIECE) -> list[Run]:

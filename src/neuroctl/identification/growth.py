@@ -12,7 +12,7 @@ import numpy as np
 from neuroctl.dynamics.freerun.schur import eliminated
 from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.identification.fitting import HIDDEN, LINEAR, TO_OUTPUTS, TO_STATES, Draft
+from neuroctl.identification.fitting import HIDDEN, LINEAR, TO_OUTPUTS, TO_STATES, Candidate
 from neuroctl.network import Network, Scaling
 from neuroctl.network.network import linear_part
 from neuroctl.runtime.arrays import Bools, Floats, Ints
@@ -20,17 +20,19 @@ from neuroctl.runtime.errors import whole_number
 from neuroctl.training.variables import Variables
 
 
-def _seen(draft: Draft, shape: str = "full") -> Bools:
+def _seen(candidate: Candidate, shape: str = "full") -> Bools:
     """The taps that units and further states may read. An integrator's are held, so none does."""
-    rec = draft.recurrence
-    free = linear_part(rec.network.with_weights(draft.variables.free.astype(float)))[0]
+    rec = candidate.recurrence
+    free = linear_part(rec.network.with_weights(candidate.variables.free.astype(float)))[0]
     hidden = np.where(rec.channels >= rec.states, "state", "input") == shape
     return np.asarray(free.any(axis=0) & ~hidden)
 
 
-def with_units(draft: Draft, rows: Floats, shape: str, deeper: Sequence[int] = ()) -> Draft:
+def with_units(
+    candidate: Candidate, rows: Floats, shape: str, deeper: Sequence[int] = ()
+) -> Candidate:
     """Append units, each a row of weights and then a bias, whose output weights are zero."""
-    rec, own, old = draft.recurrence, draft.variables, draft.units
+    rec, own, old = candidate.recurrence, candidate.variables, candidate.units
     taps, states = len(rec.lags), rec.states
     sizes = taps, old + len(rows), *deeper, states
     empty = Network.zeros(sizes, ["tanh"] * (len(sizes) - 2) + ["linear"], bypass=True)
@@ -51,7 +53,7 @@ def with_units(draft: Draft, rows: Floats, shape: str, deeper: Sequence[int] = (
 
     is_output = np.arange(states) < rec.outputs
     intercept = linear_part(rec.network.with_weights(own.free.astype(float)))[1].any()
-    sees = np.append(_seen(draft, shape), intercept)
+    sees = np.append(_seen(candidate, shape), intercept)
     rate = linear_part(rec.network.with_weights(own.scale))[1]
     variables = Variables(
         widened(own.free, sees, is_output | (shape != "output"), 1) > 0,
@@ -62,13 +64,13 @@ def with_units(draft: Draft, rows: Floats, shape: str, deeper: Sequence[int] = (
     network = empty.with_weights(widened(rec.network.weights, rows * sees, 0, 0))
     for layer in empty.with_weights(np.arange(empty.weights.size, dtype=float)).layers[1:-1]:
         variables.free[layer.bias.astype(int)] = intercept
-    return replace(draft, recurrence=replace(rec, network=network), variables=variables)
+    return replace(candidate, recurrence=replace(rec, network=network), variables=variables)
 
 
-def _random_units(draft: Draft, count: int, shape: str, rng: np.random.Generator) -> Floats:
+def _random_units(candidate: Candidate, count: int, shape: str, rng: np.random.Generator) -> Floats:
     """Gentle and steep units: along one tap, along an output, or in any direction."""
-    rec = draft.recurrence
-    seen = _seen(draft, shape)
+    rec = candidate.recurrence
+    seen = _seen(candidate, shape)
     directions = rng.normal(size=(count, seen.size)) * seen
     kind = rng.random(count)
     single = np.eye(seen.size)[rng.choice(np.flatnonzero(seen), count)]
@@ -80,7 +82,7 @@ def _random_units(draft: Draft, count: int, shape: str, rng: np.random.Generator
     return np.asarray(steepness * np.column_stack([directions, rng.normal(0, 1.0, count)]))
 
 
-def _most_useful(pool: Draft, runs: Sequence[Run], old: int, count: int) -> Ints:
+def _most_useful(pool: Candidate, runs: Sequence[Run], old: int, count: int) -> Ints:
     """Greedily, the new units whose output weights promise most in a Gauss-Newton step."""
     places = pool.recurrence.network.with_weights(np.arange(pool.variables.free.size, dtype=float))
     free = pool.variables.free & (pool.variables.groups != HIDDEN)
@@ -108,16 +110,22 @@ def _most_useful(pool: Draft, runs: Sequence[Run], old: int, count: int) -> Ints
 
 
 def grow(
-    draft: Draft, runs: Sequence[Run], count: int, rng: np.random.Generator, shape: str = "full"
-) -> Draft:
+    candidate: Candidate,
+    runs: Sequence[Run],
+    count: int,
+    rng: np.random.Generator,
+    shape: str = "full",
+) -> Candidate:
     """Add `count` units, picked from several times as many random ones."""
-    rows = _random_units(draft, count + max(count, 20), shape, rng)
+    rows = _random_units(candidate, count + max(count, 20), shape, rng)
     try:
         with np.errstate(all="ignore"):
-            rows = rows[_most_useful(with_units(draft, rows, shape), runs, draft.units, count)]
+            rows = rows[
+                _most_useful(with_units(candidate, rows, shape), runs, candidate.units, count)
+            ]
     except np.linalg.LinAlgError:  # The model is already exact, so any units will do.
         rows = rows[:count]
-    return with_units(draft, rows, shape)
+    return with_units(candidate, rows, shape)
 
 
 def layer_sizes(hidden: int | Sequence[int]) -> tuple[int, ...]:
@@ -125,15 +133,20 @@ def layer_sizes(hidden: int | Sequence[int]) -> tuple[int, ...]:
 
 
 def with_layers(
-    draft: Draft, runs: Sequence[Run] | None, hidden: Sequence[int], rng: np.random.Generator
-) -> Draft:
+    candidate: Candidate,
+    runs: Sequence[Run] | None,
+    hidden: Sequence[int],
+    rng: np.random.Generator,
+) -> Candidate:
     """Put tanh layers beside a linear model. Without `runs` to pick by, the units are random."""
     if len(hidden) == 1 and runs is not None:
-        return grow(draft, runs, hidden[0], rng)
-    draft = with_units(draft, _random_units(draft, hidden[0], "full", rng), "full", hidden[1:])
-    for weights, _, _ in draft.recurrence.network.layers[1:-1]:
+        return grow(candidate, runs, hidden[0], rng)
+    candidate = with_units(
+        candidate, _random_units(candidate, hidden[0], "full", rng), "full", hidden[1:]
+    )
+    for weights, _, _ in candidate.recurrence.network.layers[1:-1]:
         weights[:] = rng.normal(0, weights.shape[1] ** -0.5, weights.shape)
-    return draft
+    return candidate
 
 
 def linear_variables(network: Network, rates: Floats, intercept: bool) -> Variables:
@@ -143,21 +156,23 @@ def linear_variables(network: Network, rates: Floats, intercept: bool) -> Variab
     return Variables(~is_bias | intercept, network.weights, scale, np.where(is_bias, -1, LINEAR))
 
 
-def _embedded(draft: Draft, taps: Sequence[tuple[int, int]], states: int) -> Draft:
+def _embedded(candidate: Candidate, taps: Sequence[tuple[int, int]], states: int) -> Candidate:
     """The same model with further taps (lag, channel) and `states`, whose weights are zero.
 
     The model has one hidden layer. A new weight is a variable like those beside it.
     """
-    rec, own = draft.recurrence, draft.variables
+    rec, own = candidate.recurrence, candidate.variables
     old, added = len(rec.lags), states - rec.states
-    empty = Network.zeros((old + len(taps), draft.units, states), ["tanh", "linear"], bypass=True)
+    empty = Network.zeros(
+        (old + len(taps), candidate.units, states), ["tanh", "linear"], bypass=True
+    )
     rows, columns = np.arange(states).clip(max=rec.states - 1), np.arange(empty.sizes[0])
     columns[old:] = np.flatnonzero(rec.channels >= rec.states)[0]
     places = rec.network.with_weights(np.arange(own.free.size, dtype=float))
     source, kept = empty.with_weights(empty.weights), empty.with_weights(empty.weights)
     for mine, theirs, mark, down, across in (
-        (source.layers[0], places.layers[0], kept.layers[0], np.arange(draft.units), columns),
-        (source.layers[1], places.layers[1], kept.layers[1], rows, np.arange(draft.units)),
+        (source.layers[0], places.layers[0], kept.layers[0], np.arange(candidate.units), columns),
+        (source.layers[1], places.layers[1], kept.layers[1], rows, np.arange(candidate.units)),
         (linear_part(source), linear_part(places), linear_part(kept), rows, columns),
     ):
         mine[0][:], mine[1][:] = theirs[0][np.ix_(down, across)], theirs[1][down]
@@ -174,29 +189,28 @@ def _embedded(draft: Draft, taps: Sequence[tuple[int, int]], states: int) -> Dra
     variables = Variables(
         own.free[at], own.anchor[at] * kept.weights, own.scale[at], own.groups[at]
     )
-    starts = np.pad(draft.starts, [(0, 0), (0, added)])
-    return replace(draft, recurrence=wider, variables=variables, starts=starts)
+    starts = np.pad(candidate.starts, [(0, 0), (0, added)])
+    return replace(candidate, recurrence=wider, variables=variables, starts=starts)
 
 
-def with_state(draft: Draft, rng: np.random.Generator) -> Draft:
+def with_state(candidate: Candidate, rng: np.random.Generator) -> Candidate:
     """One more state in a state-space network: a lag on the others, which nothing reads yet."""
-    rec = draft.recurrence
-    larger = _embedded(draft, [(1, rec.states)], rec.states + 1)
+    rec = candidate.recurrence
+    larger = _embedded(candidate, [(1, rec.states)], rec.states + 1)
     gains = linear_part(larger.recurrence.network)[0]
-    rate = 0.5 * linear_part(rec.network.with_weights(draft.variables.scale))[1][-1]
-    mix = rng.normal(size=len(rec.lags)) * _seen(draft)
+    rate = 0.5 * linear_part(rec.network.with_weights(candidate.variables.scale))[1][-1]
+    mix = rng.normal(size=len(rec.lags)) * _seen(candidate)
     gains[-1] = np.append(rate * mix / np.linalg.norm(mix), 1 - rate)
     anchor = larger.recurrence.network.with_weights(larger.variables.anchor)
     linear_part(anchor)[0][-1] = gains[-1]
     return replace(larger, variables=replace(larger.variables, anchor=anchor.weights))
 
 
-def with_earlier_taps(draft: Draft, least: int) -> Draft | None:
+def with_earlier_taps(candidate: Candidate, least: int) -> Candidate | None:
     """Let each input act one sample sooner, but not before lag `least`. None if none can."""
-    rec = draft.recurrence
-    first = [(rec.lags[rec.channels == c].min(), c) for c in range(rec.states, len(rec.scaling))]
-    taps = [(lag - 1, channel) for lag, channel in first if lag > least]
-    return _embedded(draft, taps, rec.states) if taps else None
+    rec = candidate.recurrence
+    taps = [(lag - 1, rec.states + i) for i, lag in enumerate(rec.delays) if lag > least]
+    return _embedded(candidate, taps, rec.states) if taps else None
 
 
 def with_states(scaling: Scaling, place: int, count: int) -> Scaling:

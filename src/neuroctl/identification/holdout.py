@@ -8,8 +8,8 @@ import numpy as np
 
 from neuroctl.dynamics.correlations import correlation_time
 from neuroctl.dynamics.log import Run, with_outputs
-from neuroctl.identification.fitting import Draft, on_runs, refine
-from neuroctl.identification.penalties import Steps, creep, strays
+from neuroctl.identification.fitting import Candidate, on_runs, refine
+from neuroctl.identification.penalties import Steps, creep, restart_errors
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Floats, Ints
 
@@ -19,25 +19,25 @@ _FLOOR, _CEILING = 1e-7, 1e3
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class ScoredCandidate:
     """A candidate, and the errors of its free run on the readings that it was not trained on.
 
     A network has one `fold` withheld, and a linear model each in turn. `score` is the RMS of the
     errors; a network's is scaled by the linear model's on all folds over that on its own.
-    `handicap` is a factor for poor conduct, which counts in ranking alone.
+    `penalty` is a factor for poor conduct, which counts in ranking alone.
     """
 
-    draft: Draft
+    candidate: Candidate
     shape: str = "full"
     fold: int = 0
     errors: list[Floats] = field(default_factory=list)
     score: float = math.inf
-    fate: str = ""
-    handicap: float = 1.0
+    status: str = ""
+    penalty: float = 1.0
 
     @property
     def rank(self) -> float:
-        return self.score * self.handicap
+        return self.score * self.penalty
 
     @property
     def independent(self) -> float:
@@ -89,10 +89,10 @@ class Folds:
             left[part] = np.nan
             self.blanked.append(with_outputs(runs, left[:, None]))
 
-    def errors(self, draft: Draft, fold: int | None = None) -> Floats:
+    def errors(self, candidate: Candidate, fold: int | None = None) -> Floats:
         """The free-run errors on one fold's withheld readings, or else on all readings."""
         rows = self.scored if fold is None else self.parts[fold]
-        errors = draft.simulate(self.runs)[rows, 0] - self.y[rows]
+        errors = candidate.simulate(self.runs)[rows, 0] - self.y[rows]
         return self._as_scored(_finite(errors), rows)
 
     def _as_scored(self, errors: Floats, rows: Ints) -> Floats:
@@ -103,36 +103,44 @@ class Folds:
             return np.concatenate([part - part.mean() for part in stretches if part.size])
         return errors
 
-    def judged(self, trial: Trial) -> Trial:
-        """With its handicap for ringing, creeping, and losing its way when restarted."""
-        gaps = strays(trial.draft, self.runs)
+    def judged(self, trial: ScoredCandidate) -> ScoredCandidate:
+        """With its penalty for ringing, creeping, and losing its way when restarted."""
+        gaps = restart_errors(trial.candidate, self.runs)
         lost = [size_of(self._as_scored(_finite(gap), np.arange(gap.size))) for gap in gaps]
-        handicap = self.steps.wiggle(trial.draft) ** (0.5 if self.steps.smooth else 0.15)
-        handicap *= math.hypot(1, size_of(np.array(lost)) / trial.score)
+        penalty = self.steps.total_variation(trial.candidate) ** (
+            0.5 if self.steps.smooth else 0.15
+        )
+        penalty *= math.hypot(1, size_of(np.array(lost)) / trial.score)
         if self.integrates and self.steps.smooth:
-            bias = size_of(_finite(creep(trial.draft, self.runs)))
-            handicap *= math.hypot(1, bias / max(trial.draft.error, trial.score))
-        return replace(trial, handicap=handicap)
+            bias = size_of(_finite(creep(trial.candidate, self.runs)))
+            penalty *= math.hypot(1, bias / max(trial.candidate.error, trial.score))
+        return replace(trial, penalty=penalty)
 
-    def blind(self, draft: Draft, fold: int) -> Draft:
+    def blind(self, candidate: Candidate, fold: int) -> Candidate:
         """With initial states that owe nothing to a fold. Those of many runs could memorise it."""
-        return on_runs(draft, self.blanked[fold]) if len(self.runs) > 4 else draft
+        return on_runs(candidate, self.blanked[fold]) if len(self.runs) > 4 else candidate
 
-    def linear_trial(self, draft: Draft) -> Trial:
+    def linear_trial(self, candidate: Candidate) -> ScoredCandidate:
         """A linear model, refitted without each fold in turn."""
         epochs = 1 if self.long else 4
-        refits = (refine(self.blind(draft, i), runs, epochs) for i, runs in enumerate(self.blanked))
+        refits = (
+            refine(self.blind(candidate, i), runs, epochs) for i, runs in enumerate(self.blanked)
+        )
         errors = [self.errors(refit, i) for i, refit in enumerate(refits)]
-        ringing = self.steps.wiggle(draft) ** 0.5 if self.steps.smooth else 1.0
-        return Trial(draft, errors=errors, score=size_of(np.concatenate(errors)), handicap=ringing)
+        ringing = self.steps.total_variation(candidate) ** 0.5 if self.steps.smooth else 1.0
+        return ScoredCandidate(
+            candidate, errors=errors, score=size_of(np.concatenate(errors)), penalty=ringing
+        )
 
-    def network_trial(self, trial: Trial, draft: Draft, linear: Trial) -> Trial:
-        errors = self.errors(draft, trial.fold)
+    def network_trial(
+        self, trial: ScoredCandidate, candidate: Candidate, linear: ScoredCandidate
+    ) -> ScoredCandidate:
+        errors = self.errors(candidate, trial.fold)
         score = size_of(errors) * linear.score / size_of(linear.errors[trial.fold])
-        return self.judged(replace(trial, draft=draft, errors=[errors], score=score))
+        return self.judged(replace(trial, candidate=candidate, errors=[errors], score=score))
 
 
-def fair_ratio(trials: Sequence[Trial], linear: Trial, count: int) -> float:
+def fair_ratio(trials: Sequence[ScoredCandidate], linear: ScoredCandidate, count: int) -> float:
     """The held-out error of the best `count` networks of each fold, over the linear model's.
 
     They are picked on one half of the fold and scored on the other, since the best of many always
@@ -152,7 +160,7 @@ def fair_ratio(trials: Sequence[Trial], linear: Trial, count: int) -> float:
     return float(np.exp(np.mean(np.log(own) - np.log(plain))))
 
 
-def rehearsal(runs: Sequence[Run]) -> list[Run]:
+def new_inputs(runs: Sequence[Run]) -> list[Run]:
     """Inputs like the logged ones that no model has seen: reordered, slowed and enlarged."""
     new, share = [], 20_000 // len(runs)
     for u, _ in runs:
@@ -164,27 +172,27 @@ def rehearsal(runs: Sequence[Run]) -> list[Run]:
     return new
 
 
-def committee(trials: Sequence[Trial], folds: Folds, most: int) -> list[Trial]:
+def committee(trials: Sequence[ScoredCandidate], folds: Folds, most: int) -> list[ScoredCandidate]:
     """A few trials whose mean follows the consensus of all, on the log and on new inputs.
 
     Networks that fit a log equally well part ways where it has taught them nothing. The consensus
     is their mean, with little say for those that score badly or stray from the median, as one
     that runs away does.
     """
-    logged = np.array([folds.errors(trial.draft) for trial in trials])
-    new = rehearsal(folds.runs)
-    runs = np.array([_finite(trial.draft.simulate(new)[:, 0]) for trial in trials])
+    logged = np.array([folds.errors(trial.candidate) for trial in trials])
+    new = new_inputs(folds.runs)
+    runs = np.array([_finite(trial.candidate.simulate(new)[:, 0]) for trial in trials])
     if folds.whitening:
         runs = runs[:, 1:] - folds.whitening * runs[:, :-1]
     if folds.integrates:
         runs = np.diff(runs)
     fitted = np.array([size_of(errors) for errors in logged])
-    sizes = np.array([trial.draft.variables.free.sum() for trial in trials])
+    sizes = np.array([trial.candidate.variables.free.sum() for trial in trials])
     # Ample readings make the error on all of them the better guide.
     trust = np.clip(folds.independent / (4 * sizes), 0, 1)
     expected = fitted**trust * np.maximum([trial.score for trial in trials], fitted) ** (1 - trust)
-    handicaps = np.array([trial.handicap for trial in trials])
-    expected *= handicaps / handicaps.min()
+    penalties = np.array([trial.penalty for trial in trials])
+    expected *= penalties / penalties.min()
     order = np.argsort(runs, axis=0)
     say = np.cumsum(expected[order] ** -2.0, axis=0)
     middle = np.argmax(say >= say[-1] / 2, axis=0)
@@ -198,12 +206,15 @@ def committee(trials: Sequence[Trial], folds: Folds, most: int) -> list[Trial]:
         1.0, 2 * expected.min() / np.sqrt(say @ np.mean(apart[1] ** 2, axis=1) + 1e-300)
     )
 
-    def cost(team: list[int]) -> float:
-        distance = sum(size_of(part[team].mean(axis=0)) ** 2 for part in apart)
+    def cost(members: list[int]) -> float:
+        distance = sum(size_of(part[members].mean(axis=0)) ** 2 for part in apart)
         return float(expected.min() ** 2 + distance)
 
-    teams: list[list[int]] = [[]]
+    ensembles: list[list[int]] = [[]]
     for _ in range(min(most, len(trials))):
-        others = (i for i in range(len(trials)) if i not in teams[-1])
-        teams.append(min((teams[-1] + [i] for i in others), key=cost))
-    return [trials[i] for i in min(teams[1:], key=lambda team: cost(team) * 1.015 ** len(team))]
+        others = (i for i in range(len(trials)) if i not in ensembles[-1])
+        ensembles.append(min((ensembles[-1] + [i] for i in others), key=cost))
+    return [
+        trials[i]
+        for i in min(ensembles[1:], key=lambda members: cost(members) * 1.015 ** len(members))
+    ]

@@ -14,8 +14,8 @@ from neuroctl.dynamics.model import DynamicModel
 from neuroctl.dynamics.signals import Signals
 from neuroctl.identification.diagnostics.screening import excerpt, has_feedback, input_notes, spikes
 from neuroctl.identification.finishing import as_fit, finish
-from neuroctl.identification.fitting import Draft, in_pieces
-from neuroctl.identification.holdout import Trial
+from neuroctl.identification.fitting import Candidate, in_pieces
+from neuroctl.identification.holdout import ScoredCandidate
 from neuroctl.identification.merging import merge
 from neuroctl.identification.narx import NARX
 from neuroctl.identification.search import NETWORK_MUST_GAIN, Outcome, Search
@@ -149,21 +149,21 @@ def _identify_plant(log: Log, deadline: float, effort: float, seed: int) -> Dyna
     for name, outcome in zip(log.output_names, outcomes, strict=True):
         notes += [_FINDINGS[finding].format(name) for finding in outcome.findings]
     signals = Signals.of(log)
-    linears = [[outcome.linear.draft] for outcome in outcomes]
+    linears = [[outcome.linear.candidate] for outcome in outcomes]
     linear = _as_model(merge(linears, scaling, moving), runs, signals, seed)
 
     def winner() -> DynamicModel:
-        teams = [[trial.draft for trial in outcome.team] for outcome in outcomes]
+        ensembles = [[trial.candidate for trial in outcome.members] for outcome in outcomes]
         held_out = np.array([outcome.score for outcome in outcomes])
-        return _as_model(merge(teams, scaling, moving), runs, signals, seed, held_out)
+        return _as_model(merge(ensembles, scaling, moving), runs, signals, seed, held_out)
 
     model = winner()
-    fragile = np.array([outcome.team != [outcome.linear] for outcome in outcomes])
+    fragile = np.array([outcome.members != [outcome.linear] for outcome in outcomes])
     if fragile.any():
         fragile &= _restart_errors(model, runs) > NETWORK_MUST_GAIN * _restart_errors(linear, runs)
     for o in np.flatnonzero(fragile).tolist():
         own = outcomes[o]
-        outcomes[o] = replace(own, team=[own.linear], score=own.linear.score)
+        outcomes[o] = replace(own, members=[own.linear], score=own.linear.score)
         notes.append(
             f"The best networks for {log.output_names[o]} did no better when started in "
             "mid-log, so the linear model is used."
@@ -186,12 +186,12 @@ def _on_all_runs(outcome: Outcome, read: Bools) -> Outcome:
         return outcome
     filled = {}
     for trial in outcome.trials:
-        starts = np.zeros((len(read), trial.draft.order))
-        if len(trial.draft.starts) == read.sum():
-            starts[read] = trial.draft.starts
-        filled[trial] = replace(trial, draft=replace(trial.draft, starts=starts))
-    team, linear = [filled[trial] for trial in outcome.team], filled[outcome.linear]
-    return replace(outcome, team=team, linear=linear, trials=list(filled.values()))
+        starts = np.zeros((len(read), trial.candidate.order))
+        if len(trial.candidate.starts) == read.sum():
+            starts[read] = trial.candidate.starts
+        filled[trial] = replace(trial, candidate=replace(trial.candidate, starts=starts))
+    members, linear = [filled[trial] for trial in outcome.members], filled[outcome.linear]
+    return replace(outcome, members=members, linear=linear, trials=list(filled.values()))
 
 
 def _restart_errors(model: DynamicModel, runs: Sequence[Run]) -> Floats:
@@ -209,40 +209,50 @@ def _restart_errors(model: DynamicModel, runs: Sequence[Run]) -> Floats:
 
 
 def _as_model(
-    draft: Draft, runs: Sequence[Run], signals: Signals, seed: int, held_out: Floats | float = 0.0
+    candidate: Candidate,
+    runs: Sequence[Run],
+    signals: Signals,
+    seed: int,
+    held_out: Floats | float = 0.0,
 ) -> DynamicModel:
-    fit, rec = as_fit(draft, signals, *finish(draft, runs, held_out)), draft.recurrence
+    fit, rec = as_fit(candidate, signals, *finish(candidate, runs, held_out)), candidate.recurrence
     lags = {
         n: rec.lags[rec.channels == rec.states + i].tolist() for i, n in enumerate(signals.inputs)
     }
-    if draft.is_narx:
-        return NARX(draft.order, lags, draft.units, random_state=seed, fit_=fit)
+    if candidate.is_narx:
+        return NARX(candidate.order, lags, candidate.units, random_state=seed, fit_=fit)
     delays = {name: min(own) for name, own in lags.items() if own}
-    return StateSpace(draft.order, draft.units, delays, random_state=seed, fit_=fit)
+    return StateSpace(candidate.order, candidate.units, delays, random_state=seed, fit_=fit)
 
 
 def _why(name: str, outcome: Outcome, scale: float) -> str:
     own, linear = (show(score * scale) for score in (outcome.score, outcome.linear.score))
     opening = f"For {name}, of {len(outcome.trials)} models tried,"
-    if outcome.team == [outcome.linear]:
+    if outcome.members == [outcome.linear]:
         return f"{opening} a linear one won with a held-out RMSE of {own}: no network added enough."
-    winner = "a network" if len(outcome.team) == 1 else f"the mean of {len(outcome.team)}"
+    winner = "a network" if len(outcome.members) == 1 else f"the mean of {len(outcome.members)}"
     return f"{opening} {winner} won with a held-out RMSE of {own}, against {linear} if linear."
 
 
 def _tried(name: str, outcome: Outcome, scale: float) -> Table:
-    chosen = "chosen" if len(outcome.team) == 1 else "in the mean"
-    plain = outcome.team == [outcome.linear]
+    chosen = "chosen" if len(outcome.members) == 1 else "in the mean"
+    plain = outcome.members == [outcome.linear]
 
-    def row(trial: Trial) -> list[Any]:
-        draft = trial.draft
-        fate = trial.fate or ("added too little" if draft.units and plain else "outranked")
-        fate = chosen if trial in outcome.team else "baseline" if trial is outcome.linear else fate
-        kind = ("NARX" if draft.is_narx else "state space") + _SHAPES[trial.shape]
-        scores = trial.score * scale, round(trial.handicap, 2)
-        return [kind, draft.order, draft.delays, draft.units, *scores, fate]
+    def row(trial: ScoredCandidate) -> list[Any]:
+        candidate = trial.candidate
+        status = trial.status or ("added too little" if candidate.units and plain else "outranked")
+        status = (
+            chosen
+            if trial in outcome.members
+            else "baseline"
+            if trial is outcome.linear
+            else status
+        )
+        kind = ("NARX" if candidate.is_narx else "state space") + _SHAPES[trial.shape]
+        scores = trial.score * scale, round(trial.penalty, 2)
+        return [kind, candidate.order, candidate.delays, candidate.units, *scores, status]
 
-    first = dict.fromkeys([*outcome.team, outcome.linear])
+    first = dict.fromkeys([*outcome.members, outcome.linear])
     others = [trial for trial in outcome.trials if trial not in first]
     shown = [*first, *sorted(others, key=lambda trial: trial.rank)][:_LISTED]
     columns = [

@@ -13,7 +13,7 @@ from neuroctl.dynamics.equilibrium import step_responses
 from neuroctl.dynamics.linearization import poles, radius
 from neuroctl.dynamics.log import Run, by_run
 from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.identification.fitting import Draft, on_runs, quickest_hold, refine
+from neuroctl.identification.fitting import Candidate, on_runs, quickest_hold, refine
 from neuroctl.identification.growth import linear_variables, with_states
 from neuroctl.network import Network, Scaling
 from neuroctl.network.network import linear_part
@@ -22,7 +22,7 @@ from neuroctl.runtime.arrays import Floats
 _FEWEST_MOVES, _UNEXPLAINED = 10, 0.75
 
 
-def ramps(linear: Draft, runs: Sequence[Run]) -> bool:
+def ramps(linear: Candidate, runs: Sequence[Run]) -> bool:
     """Whether a linear model that explains the output's changes answers a step with a ramp."""
     rec, (u, y) = linear.recurrence, (np.concatenate(part) for part in zip(*runs, strict=True))
     hold = quickest_hold(runs)
@@ -58,7 +58,7 @@ def rates(runs: Sequence[Run], scaling: Scaling) -> tuple[list[Run], Scaling]:
     return steps, Scaling(offset, scale)
 
 
-def integrated(rate: Draft, runs: Sequence[Run], scaling: Scaling, epochs: int) -> Draft:
+def integrated(rate: Candidate, runs: Sequence[Run], scaling: Scaling, epochs: int) -> Candidate:
     """A linear state-space model of the rate with an integrator added, fitted to the output."""
     old, share = rate.recurrence, rate.recurrence.scaling.scale[0] / scaling.scale[0]
     network = Network.zeros((len(old.lags) + 1, old.states), ["linear"])
@@ -70,14 +70,14 @@ def integrated(rate: Draft, runs: Sequence[Run], scaling: Scaling, epochs: int) 
     variables = linear_variables(network, np.append(share, speeds[1:]), True)
     linear_part(free := network.with_weights(np.ones(network.weights.size)))[0][:, 0] = 0
     taps = np.append(1, old.lags), np.append(0, old.channels)
-    draft = replace(
+    candidate = replace(
         rate,
         recurrence=Recurrence(network, *taps, with_states(scaling, 1, old.states - 1), 1),
         variables=replace(variables, free=free.weights > 0),
         starts=np.pad(rate.starts, [(0, 0), (1, 0)]),
         whitened=True,
     )
-    start = on_runs(draft, runs)
+    start = on_runs(candidate, runs)
     fitted = refine(refine(start, runs, epochs // 2), runs, epochs // 2)  # Whitening is set anew.
     first, second = poles(fitted.recurrence)[:2]
     return fitted if first < 1 + 1e-9 and second <= radius(old) ** 0.5 else start

@@ -10,8 +10,8 @@ from neuroctl.dynamics.freerun.objective import FreeRunObjective
 from neuroctl.dynamics.linearization import radius, stabilised
 from neuroctl.dynamics.log import Run, by_run, is_dense, scaled_runs
 from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.identification.dead_time import Bank, regress
-from neuroctl.identification.fitting import Draft, on_runs, refine
+from neuroctl.identification.dead_time import FilterBank, regress
+from neuroctl.identification.fitting import Candidate, on_runs, refine
 from neuroctl.identification.growth import linear_variables, with_states
 from neuroctl.network import Network, Scaling
 from neuroctl.network.network import linear_part
@@ -22,20 +22,20 @@ from neuroctl.training.variables import Variables
 _EPOCHS = 30
 
 
-def fit_stable(draft: Draft, runs: Sequence[Run], epochs: int = _EPOCHS) -> Draft:
+def fit_stable(candidate: Candidate, runs: Sequence[Run], epochs: int = _EPOCHS) -> Candidate:
     """Fit the free run, with no pole outside the unit circle."""
-    return within(refine(draft, runs, epochs), runs, 1.0, epochs)
+    return within(refine(candidate, runs, epochs), runs, 1.0, epochs)
 
 
-def within(draft: Draft, runs: Sequence[Run], limit: float, epochs: int) -> Draft:
+def within(candidate: Candidate, runs: Sequence[Run], limit: float, epochs: int) -> Candidate:
     """Poles beyond `limit` are put back on it and held there, while the rest is fitted again."""
-    rec, own = draft.recurrence, draft.variables
+    rec, own = candidate.recurrence, candidate.variables
     if radius(rec) <= limit:
-        return draft
+        return candidate
     free = rec.network.with_weights(own.free.astype(float))
     linear_part(free)[0][np.ix_(np.unique(rec.slots[1]), rec.channels < rec.states)] = 0
     rest = replace(own, free=free.weights > 0)
-    held = replace(draft, recurrence=stabilised(rec, limit), variables=rest)
+    held = replace(candidate, recurrence=stabilised(rec, limit), variables=rest)
     return replace(refine(held, runs, max(epochs // 2, 1)), variables=own)
 
 
@@ -50,7 +50,7 @@ def least_squares(linear: Recurrence, runs: Sequence[Run], intercept: bool) -> R
     return linear.with_weights(objective.all_weights(weights))
 
 
-def narx_draft(linear: Recurrence, runs: Sequence[Run], intercept: bool) -> Draft:
+def narx_candidate(linear: Recurrence, runs: Sequence[Run], intercept: bool) -> Candidate:
     rates = np.ones(linear.outputs)
     steps = np.concatenate([np.diff(linear.output_scaling.apply(y), axis=0) for _, y in runs])
     for o, column in enumerate(steps.T):
@@ -58,12 +58,12 @@ def narx_draft(linear: Recurrence, runs: Sequence[Run], intercept: bool) -> Draf
             rates[o] = np.sqrt(np.mean(known**2))
     variables = linear_variables(linear.network, rates, intercept)
     starts = np.zeros((len(runs), linear.slots[0].size))
-    return Draft(linear, variables, starts, np.ones(linear.outputs))
+    return Candidate(linear, variables, starts, np.ones(linear.outputs))
 
 
 def narx_start(
     lags: Ints, channels: Ints, scaling: Scaling, runs: Sequence[Run], intercept: bool = True
-) -> Draft:
+) -> Candidate:
     """A stable linear NARX model near the least one-step error."""
     outputs = runs[0].y.shape[1]
     linear = Recurrence(
@@ -77,7 +77,7 @@ def narx_start(
         # Readings too sparse for a one-step error: each output starts as a slow decay.
         newest = (lags == lags[0]) & (channels == np.arange(outputs)[:, None])
         linear_part(linear.network)[0][:] = 0.8 * newest
-    return on_runs(narx_draft(linear, runs, intercept), runs)
+    return on_runs(narx_candidate(linear, runs, intercept), runs)
 
 
 class Subspace:
@@ -94,7 +94,7 @@ class Subspace:
     ) -> None:
         self.runs, self.scaling, self.delays = runs, scaling, delays
         self.outputs = outputs = runs[0].y.shape[1]
-        self.bank = bank = Bank.suiting(runs, len(delays) + feedback * outputs, order)
+        self.bank = bank = FilterBank.suiting(runs, len(delays) + feedback * outputs, order)
         scaled = scaled_runs(runs, scaling)
         parts = [bank.regressors(run, delays, feedback) for run in scaled]
         self.filters, self.inputs = (np.concatenate(part) for part in zip(*parts, strict=True))
@@ -117,7 +117,7 @@ class Subspace:
     def highest(self) -> int:
         return int(self.directions.shape[1])
 
-    def start(self, order: int) -> Draft:
+    def start(self, order: int) -> Candidate:
         x = self.filters @ self.directions[:, :order]
         following = np.roll(x, -1, axis=0)
         following[self.first - 1] = np.nan
@@ -133,24 +133,24 @@ class Subspace:
             outputs,
         )
         rec = stabilised(rec, 1 - 1 / len(x))
-        return _state_draft(rec, x[self.first], x)
+        return _state_candidate(rec, x[self.first], x)
 
 
-def _state_draft(rec: Recurrence, starts: Floats, states: Floats) -> Draft:
+def _state_candidate(rec: Recurrence, starts: Floats, states: Floats) -> Candidate:
     rates = np.append(np.ones(rec.outputs), np.diff(states, axis=0).std(axis=0))
-    return Draft(rec, linear_variables(rec.network, rates, True), starts, np.ones(rec.outputs))
+    return Candidate(rec, linear_variables(rec.network, rates, True), starts, np.ones(rec.outputs))
 
 
-def normalised(draft: Draft, runs: Sequence[Run]) -> Draft:
+def normalised(candidate: Candidate, runs: Sequence[Run]) -> Candidate:
     """The same linear state-space model, in states that are centred, of unit variance, nearly
     uncorrelated, and ordered from slow to fast.
     """
-    rec, outputs = draft.recurrence, draft.recurrence.outputs
-    x = draft.simulate(runs, rec.states)[:, outputs:]
+    rec, outputs = candidate.recurrence, candidate.recurrence.outputs
+    x = candidate.simulate(runs, rec.states)[:, outputs:]
     steps = np.concatenate([np.diff(part, axis=0) for part in by_run(runs, x)])
     order, mean, spread = x.shape[1], x.mean(axis=0), x.std(axis=0) + 1e-9
     if not np.isfinite(x).all():
-        return draft
+        return candidate
     standard = (x - mean) / spread
     values, vectors = np.linalg.eigh(standard.T @ standard / len(x) + 1e-3 * np.eye(order))
     white = vectors / np.sqrt(values) / spread[:, None]
@@ -160,8 +160,8 @@ def normalised(draft: Draft, runs: Sequence[Run]) -> Draft:
     bias += gains[:, :order] @ mean
     gains[:, :order] = gains[:, :order] @ np.linalg.inv(T)
     gains[outputs:], bias[outputs:] = T @ gains[outputs:], T @ (bias[outputs:] - mean)
-    new = _state_draft(replace(rec, network=network), (draft.starts - mean) @ T.T, x @ T.T)
-    return replace(draft, recurrence=new.recurrence, variables=new.variables, starts=new.starts)
+    new = _state_candidate(replace(rec, network=network), (candidate.starts - mean) @ T.T, x @ T.T)
+    return replace(candidate, recurrence=new.recurrence, variables=new.variables, starts=new.starts)
 
 
 def subspaces(runs: Sequence[Run], scaling: Scaling, delays: Ints, order: int) -> list[Subspace]:
@@ -172,9 +172,9 @@ def subspaces(runs: Sequence[Run], scaling: Scaling, delays: Ints, order: int) -
 
 def state_space(
     sources: Sequence[Subspace], order: int, whitened: bool = False, epochs: int = _EPOCHS
-) -> Draft:
+) -> Candidate:
     """The best linear state-space model of this order from any of the sources."""
     runs = sources[0].runs
-    drafts = [refine(source.start(order), runs, epochs // 4) for source in sources]
-    best = replace(min(drafts, key=lambda draft: draft.error), whitened=whitened)
+    candidates = [refine(source.start(order), runs, epochs // 4) for source in sources]
+    best = replace(min(candidates, key=lambda candidate: candidate.error), whitened=whitened)
     return normalised(fit_stable(best, runs, epochs), runs)

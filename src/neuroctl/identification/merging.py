@@ -6,46 +6,48 @@ from dataclasses import replace
 import numpy as np
 
 from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.identification.fitting import Draft
+from neuroctl.identification.fitting import Candidate
 from neuroctl.identification.growth import with_states
 from neuroctl.network import Network, Scaling
 from neuroctl.network.network import linear_part
 from neuroctl.training.variables import Variables
 
 
-def merge(teams: Sequence[Sequence[Draft]], scaling: Scaling, inputs: Sequence[int]) -> Draft:
-    """Join a team of members for each output. Each member keeps its own states and units.
+def merge(
+    ensembles: Sequence[Sequence[Candidate]], scaling: Scaling, inputs: Sequence[int]
+) -> Candidate:
+    """Join a members of members for each output. Each member keeps its own states and units.
 
     `scaling` is that of all outputs and inputs, and `inputs` are those that the members see.
     """
-    members = [(o, draft) for o, team in enumerate(teams) for draft in team]
-    outputs, first = len(teams), members[0][1]
+    members = [(o, candidate) for o, members in enumerate(ensembles) for candidate in members]
+    outputs, first = len(ensembles), members[0][1]
     if len(members) == 1 and first.recurrence.inputs == len(scaling) - 1:
         return first
-    kept = [np.unique(draft.recurrence.slots[1]) for _, draft in members]
+    kept = [np.unique(candidate.recurrence.slots[1]) for _, candidate in members]
     states = outputs + sum(map(len, kept))
     places, taps, at = [], [], outputs
-    for (_, draft), own in zip(members, kept, strict=True):
-        rec = draft.recurrence
+    for (_, candidate), own in zip(members, kept, strict=True):
+        rec = candidate.recurrence
         place = np.append(np.zeros(rec.states, int), states + np.array(inputs, dtype=int))
         place[own], at = at + np.arange(own.size), at + own.size
         places.append(place[own])
         taps.append(list(zip(place[rec.channels].tolist(), rec.lags.tolist(), strict=True)))
     column = {tap: i for i, tap in enumerate(sorted(set().union(*taps)))}
-    units = sum(draft.units for _, draft in members)
+    units = sum(candidate.units for _, candidate in members)
     if units:
         network = Network.zeros((len(column), units, states), ["tanh", "linear"], bypass=True)
     else:
         network = Network.zeros((len(column), states), ["linear"])
     (gains, bias), at = linear_part(network), 0
-    for (o, draft), own, place, own_taps in zip(members, kept, places, taps, strict=True):
-        net, columns = draft.recurrence.network, [column[tap] for tap in own_taps]
+    for (o, candidate), own, place, own_taps in zip(members, kept, places, taps, strict=True):
+        net, columns = candidate.recurrence.network, [column[tap] for tap in own_taps]
         rows = np.zeros((states, net.sizes[-1]))
-        rows[o, 0], rows[place, own] = 1 / len(teams[o]), 1
+        rows[o, 0], rows[place, own] = 1 / len(ensembles[o]), 1
         gains[:, columns] += rows @ linear_part(net)[0]
         bias += rows @ linear_part(net)[1]
-        if draft.units:
-            mine, at = slice(at, at + draft.units), at + draft.units
+        if candidate.units:
+            mine, at = slice(at, at + candidate.units), at + candidate.units
             network.layers[0].weights[mine, columns] = net.layers[0].weights
             network.layers[0].bias[mine] = net.layers[0].bias
             network.layers[1].weights[:, mine] = rows @ net.layers[1].weights
@@ -53,7 +55,7 @@ def merge(teams: Sequence[Sequence[Draft]], scaling: Scaling, inputs: Sequence[i
     rec = Recurrence(
         network, lags, channels, with_states(scaling, outputs, states - outputs), outputs
     )
-    starts = np.hstack([draft.starts for _, draft in members])
+    starts = np.hstack([candidate.starts for _, candidate in members])
     return replace(
         first,
         recurrence=rec,

@@ -13,7 +13,7 @@ from neuroctl.dynamics.signals import Signals
 from neuroctl.identification.diagnostics.screening import input_notes
 from neuroctl.identification.finishing import as_fit, bounded, finish
 from neuroctl.identification.fitting import (
-    Draft,
+    Candidate,
     in_pieces,
     own_rule,
     past_dead_time,
@@ -22,7 +22,7 @@ from neuroctl.identification.fitting import (
 )
 from neuroctl.identification.growth import layer_sizes, with_layers
 from neuroctl.identification.lags import Lags, lag_list, narx_taps
-from neuroctl.identification.linear import fit_stable, least_squares, narx_draft, narx_start
+from neuroctl.identification.linear import fit_stable, least_squares, narx_candidate, narx_start
 from neuroctl.network import Network, Scaling
 from neuroctl.runtime.arrays import default_names
 from neuroctl.runtime.errors import InputError, whole_number
@@ -72,21 +72,23 @@ class NARX(DynamicModel):
                 start = least_squares(
                     Recurrence(empty, *taps, scaling, outputs), runs, self.intercept
                 )
-                draft = narx_draft(start, runs, self.intercept)
+                candidate = narx_candidate(start, runs, self.intercept)
             else:
-                draft = narx_start(*taps, scaling, runs, self.intercept)
-                draft = refine(draft, runs, 30, horizon) if horizon else fit_stable(draft, runs)
-            fit = _finished(draft, runs, signals, horizon)
+                candidate = narx_start(*taps, scaling, runs, self.intercept)
+                candidate = (
+                    refine(candidate, runs, 30, horizon) if horizon else fit_stable(candidate, runs)
+                )
+            fit = _finished(candidate, runs, signals, horizon)
             linear = replace(self, hidden=0, fit_=fit)
             if hidden:
-                draft = with_layers(draft, None if horizon else runs, hidden, rng)
+                candidate = with_layers(candidate, None if horizon else runs, hidden, rng)
                 if horizon and horizon > _SHORT:
-                    draft = refine(draft, runs, self.epochs // 3, _SHORT, rule)
+                    candidate = refine(candidate, runs, self.epochs // 3, _SHORT, rule)
                 if horizon:
-                    draft = refine(draft, runs, self.epochs, horizon, rule)
+                    candidate = refine(candidate, runs, self.epochs, horizon, rule)
                 else:
-                    draft = refine_alone(draft, runs, self.epochs, rule)
-                fit = _finished(draft, runs, signals, horizon)
+                    candidate = refine_alone(candidate, runs, self.epochs, rule)
+                fit = _finished(candidate, runs, signals, horizon)
         self.fit_ = replace(fit, linear=linear, cautions=input_notes(log))
         return self
 
@@ -123,10 +125,12 @@ class NARX(DynamicModel):
         return replace(rec.network, input_scaling=inputs, output_scaling=outputs).in_user_units()
 
 
-def _finished(draft: Draft, runs: Sequence[Run], signals: Signals, horizon: int | None) -> Fit:
+def _finished(
+    candidate: Candidate, runs: Sequence[Run], signals: Signals, horizon: int | None
+) -> Fit:
     """A series, and a model trained from the measured history, predict from that history."""
     if horizon is None and signals.inputs:
-        return as_fit(draft, signals, *finish(draft, runs))
-    rec = draft.recurrence
+        return as_fit(candidate, signals, *finish(candidate, runs))
+    rec = candidate.recurrence
     logged = rec.output_scaling.apply(np.concatenate([run.y for run in runs]))
-    return as_fit(draft, signals, bounded(rec, logged))
+    return as_fit(candidate, signals, bounded(rec, logged))

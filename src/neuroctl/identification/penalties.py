@@ -12,7 +12,7 @@ import numpy as np
 from neuroctl.dynamics.correlations import correlation_time
 from neuroctl.dynamics.log import Run, by_run
 from neuroctl.identification.finishing import finish
-from neuroctl.identification.fitting import Draft, never_jumps
+from neuroctl.identification.fitting import Candidate, never_jumps
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
@@ -37,46 +37,46 @@ class Steps:
         self.integrates = integrates
         self.smooth = bool(never_jumps(runs, scaling[1:]).any())
 
-    def wiggle(self, draft: Draft) -> float:
+    def total_variation(self, candidate: Candidate) -> float:
         """The distance that the output travels over the span it covers: 1 if it never turns."""
         with np.errstate(all="ignore"):
-            y = replace(draft, starts=draft.starts[:1]).simulate([self.run])[:, 0]
+            y = replace(candidate, starts=candidate.starts[:1]).simulate([self.run])[:, 0]
             moves = np.diff(np.diff(y, prepend=0) if self.integrates else y, prepend=0)
             moves = moves.reshape(_STEPS + 1, -1)[1:]
             spans = np.ptp(np.pad(moves, [(0, 0), (1, 0)]).cumsum(axis=1), axis=1)
             return float(np.nan_to_num(np.abs(moves).sum() / spans.sum(), nan=100.0))
 
 
-def creep(draft: Draft, runs: Sequence[Run]) -> Floats:
+def creep(candidate: Candidate, runs: Sequence[Run]) -> Floats:
     """What small, quick moves of the inputs add to the free run whatever their sign.
 
     A smooth log cannot show this bias, and an integrator adds it up.
     """
-    scale, rng = draft.recurrence.input_scaling.scale, np.random.default_rng(0)
+    scale, rng = candidate.recurrence.input_scaling.scale, np.random.default_rng(0)
     moves = [_NUDGE * scale * rng.choice([-1, 1], u.shape) for u, _ in runs]
     up, down, plain = (
-        draft.simulate([Run(u + sign * d, y) for (u, y), d in zip(runs, moves, strict=True)])
+        candidate.simulate([Run(u + sign * d, y) for (u, y), d in zip(runs, moves, strict=True)])
         for sign in (1, -1, 0)
     )
     return np.asarray((up + down) / 2 - plain)[:, 0]
 
 
-def strays(draft: Draft, runs: Sequence[Run]) -> list[Floats]:
+def restart_errors(candidate: Candidate, runs: Sequence[Run]) -> list[Floats]:
     """How far fresh starts from a few readings in mid-log end up from the unbroken free run.
 
     The first half of each stretch, in which the start itself should be forgotten, is left out.
     """
     number = max(range(len(runs)), key=lambda i: len(runs[i].y))
-    (u, y), unbroken = runs[number], by_run(runs, draft.simulate(runs))[number][:, 0]
+    (u, y), unbroken = runs[number], by_run(runs, candidate.simulate(runs))[number][:, 0]
     try:
-        rec, observer = finish(draft, runs)
+        rec, error_model = finish(candidate, runs)
     except InputError:  # It diverges, as its errors already show.
         return []
     length = min(max(len(y) // 5, _STRETCH), 2 * len(y) // 3)
-    window, gaps = min(max(observer.window, _WINDOW), length // 3), []
+    window, gaps = min(max(error_model.window, _WINDOW), length // 3), []
     for start in np.linspace(len(y) // 10, len(y) - length, 3).astype(int):
         rows = slice(start, start + length)
         if not np.isnan(y[rows][:window]).all():
-            fresh = observer.estimate(rec, u[rows], y[rows][:window])[rec.depth :, 0]
+            fresh = error_model.estimate(rec, u[rows], y[rows][:window])[rec.depth :, 0]
             gaps.append((fresh - unbroken[rows])[length // 2 :])
     return gaps

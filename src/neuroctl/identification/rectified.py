@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from neuroctl.dynamics.log import Run, scaled_runs, with_outputs
-from neuroctl.identification.dead_time import Bank
-from neuroctl.identification.fitting import Draft
+from neuroctl.identification.dead_time import FilterBank
+from neuroctl.identification.fitting import Candidate
 from neuroctl.identification.growth import with_units
 from neuroctl.network import Scaling
 from neuroctl.network.network import linear_part
@@ -25,7 +25,7 @@ def with_signs(runs: Sequence[Run], scaling: Scaling, seed: int) -> list[Run] | 
     """
     scaled = scaled_runs(runs, scaling)
     inputs, y = runs[0].u.shape[1], np.concatenate([run.y[:, 0] for run in scaled])
-    bank, known = Bank.suiting(runs, inputs), ~np.isnan(y)
+    bank, known = FilterBank.suiting(runs, inputs), ~np.isnan(y)
     parts = [np.hstack(bank.regressors(run, np.zeros(inputs, int), False)) for run in scaled]
     X = np.column_stack([np.concatenate(parts), np.ones(len(y))])[known]
     basis, sizes, _ = np.linalg.svd(X, full_matrices=False)
@@ -42,18 +42,18 @@ def with_signs(runs: Sequence[Run], scaling: Scaling, seed: int) -> list[Run] | 
     return with_outputs(runs, scaling[:1].undo(y[:, None]))
 
 
-def rectified(signed: Draft, runs: Sequence[Run]) -> Draft:
+def rectified(signed: Candidate, runs: Sequence[Run]) -> Candidate:
     """A linear state-space model of the signed output, with two units that drop the sign again."""
     z = signed.simulate(runs)[:, 0]
     gains, bias = linear_part(signed.recurrence.network)
     along = _STEEPNESS / z.std() * np.append(gains[0], bias[0])
     rows = np.array([along, -along]) - _SHIFT * np.eye(along.size)[-1]
-    draft = with_units(signed, rows, "full")
+    candidate = with_units(signed, rows, "full")
     folded = np.tanh(np.outer(z, [1, -1]) * _STEEPNESS / z.std() - _SHIFT).sum(axis=1)
     y = signed.recurrence.output_scaling.apply(np.concatenate([run.y for run in runs]))[:, 0]
     slope, level = np.polyfit(folded[~np.isnan(y)], y[~np.isnan(y)], 1)
-    network = draft.recurrence.network
-    anchor = network.with_weights(draft.variables.anchor)
+    network = candidate.recurrence.network
+    anchor = network.with_weights(candidate.variables.anchor)
     linear_part(network)[0][0] = linear_part(anchor)[0][0] = 0
     network.layers[-1].weights[0], network.layers[-1].bias[0] = slope, level
-    return replace(draft, variables=replace(draft.variables, anchor=anchor.weights))
+    return replace(candidate, variables=replace(candidate.variables, anchor=anchor.weights))

@@ -70,14 +70,16 @@ class StateSpace(DynamicModel):
             for part in (log.runs, excerpt(log.runs, 10_000))
         )
         with single_blas():
-            draft = state_space(subspaces(few, scaling, delays, order), order)
+            candidate = state_space(subspaces(few, scaling, delays, order), order)
             if sum(len(run.y) for run in few) < len(log):
-                draft = on_runs(draft, runs)
-            fit = as_fit(draft, signals, *finish(draft, runs))
+                candidate = on_runs(candidate, runs)
+            fit = as_fit(candidate, signals, *finish(candidate, runs))
             linear = replace(self, hidden=0, fit_=fit)
             if hidden:
-                draft = refine_alone(with_layers(draft, runs, hidden, rng), runs, self.epochs, rule)
-                fit = as_fit(draft, signals, *finish(draft, runs))
+                candidate = refine_alone(
+                    with_layers(candidate, runs, hidden, rng), runs, self.epochs, rule
+                )
+                fit = as_fit(candidate, signals, *finish(candidate, runs))
         self.fit_ = replace(fit, linear=linear, cautions=input_notes(log))
         return self
 

@@ -1,5 +1,5 @@
 """Tables, logs and model files."""
 
-from neuroctl.runtime.lazy import lazy_exports
+from lazy_loader import attach_stub
 
-__getattr__, __dir__ = lazy_exports(__name__, __file__)
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

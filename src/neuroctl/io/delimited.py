@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neuroctl.io.layout import HEAD_ROWS, Layout, body, find_layout, kind
+from neuroctl.io.layout import HEAD_ROWS, TableLayout, body, find_layout, kind
 from neuroctl.io.numbers import file_mark
 from neuroctl.io.options import Options, on_lines
-from neuroctl.io.sheets import Cells, from_grid
+from neuroctl.io.sheets import DataRows, from_grid
 from neuroctl.io.source import Source
 from neuroctl.runtime.errors import InputError
 
@@ -71,7 +71,9 @@ def _mend_spaced_header(rows: list[list[str]], lines: list[str], starts: list[in
             rows[i] = row if row and kind(row[0]) != "text" else [line]
 
 
-def _check_names(layout: Layout, rows: list[list[str]], starts: list[int], separator: str) -> None:
+def _check_names(
+    layout: TableLayout, rows: list[list[str]], starts: list[int], separator: str
+) -> None:
     """Refuse data wider than the words above them, since the names would land on wrong columns."""
     above = layout.names or (rows[layout.start - 1] if layout.start else [])
     data = body(rows)
@@ -93,7 +95,7 @@ def _has_chinese_commas(lines: list[str]) -> bool:
     return 2 * later.count("，") > later.count("\n") and not re.search("[,;|\t]", later)
 
 
-def read_text(source: Source, options: Options) -> Cells:
+def read_text(source: Source, options: Options) -> DataRows:
     notes: list[str] = []
     source.make_utf8(options.encoding, notes)
     skipped = options.header if isinstance(options.header, int) else 0
@@ -112,7 +114,7 @@ def read_text(source: Source, options: Options) -> Cells:
     mark = options.decimal or file_mark([cell for row in sample for cell in row])
     if options.transpose:
         cells = from_grid(rows, options)
-        return Cells(cells.table, cells.layout, mark, notes)
+        return DataRows(cells.table, cells.layout, mark, notes)
     if separator == " " and sample:
         _mend_spaced_header(rows, lines, starts)
     layout = find_layout(rows, starts, options)
@@ -135,7 +137,7 @@ def read_text(source: Source, options: Options) -> Cells:
     settings["header"] = 0 if headed else None
     table = _parse(source, [] if headed else head[: first - 1], first - 1 == layout.start, settings)
     table.index = pd.RangeIndex(first, first + len(table))
-    return Cells(_check_lines(table, source, layout, separator, notes), layout, mark, notes)
+    return DataRows(_check_lines(table, source, layout, separator, notes), layout, mark, notes)
 
 
 def _parse(source: Source, above: list[str], plain: bool, settings: dict[str, Any]) -> pd.DataFrame:
@@ -173,7 +175,7 @@ def _misfit(line: int, how: str) -> InputError:
 
 
 def _check_lines(
-    table: pd.DataFrame, source: Source, layout: Layout, separator: str, notes: list[str]
+    table: pd.DataFrame, source: Source, layout: TableLayout, separator: str, notes: list[str]
 ) -> pd.DataFrame:
     """Drop remarks, refuse lines whose cells may have shifted, and tell NaNs from empty lines."""
     width = len(layout.names) or layout.width

@@ -19,7 +19,7 @@ _UNIT = re.compile(
 
 
 @dataclass
-class Layout:
+class TableLayout:
     """Rows count from 0. `names` is empty when there is no header."""
 
     start: int
@@ -58,7 +58,7 @@ class _Row:
     words: int
 
 
-def find_layout(rows: list[list[str]], lines: list[int], options: Options) -> Layout:
+def find_layout(rows: list[list[str]], lines: list[int], options: Options) -> TableLayout:
     """`lines` holds each row's line number in the file."""
     if not (sample := body(rows)):
         raise InputError("It is empty. Give a table with one row for each sample.")
@@ -91,7 +91,7 @@ def find_layout(rows: list[list[str]], lines: list[int], options: Options) -> La
     else:
         header = next(row for row in top if 2 * row.filled > len(used) or row is top[-1])
 
-    layout = Layout(0, width, numeric)
+    layout = TableLayout(0, width, numeric)
     if header is None:
         first = next((r for r in top if 2 * r.values > len(valued) or not valued), top[-1])
         layout.start = first.index
@@ -136,7 +136,9 @@ def _header(top: list[_Row], rows: list[list[str]], width: int) -> _Row | None:
     return header
 
 
-def _take_units(layout: Layout, below: list[_Row], rows: list[list[str]], lines: list[int]) -> None:
+def _take_units(
+    layout: TableLayout, below: list[_Row], rows: list[list[str]], lines: list[int]
+) -> None:
     skipped = []
     for row in below:
         cells = rows[row.index]
@@ -151,7 +153,7 @@ def _take_units(layout: Layout, below: list[_Row], rows: list[list[str]], lines:
         layout.notes.append(f"Took {on_lines(skipped)} for units or remarks, not for data.")
 
 
-def _check_headless(rows: list[list[str]], lines: list[int], layout: Layout) -> None:
+def _check_headless(rows: list[list[str]], lines: list[int], layout: TableLayout) -> None:
     """Refuse a first row that may be names, such as the wavelengths 400, 410, 420."""
 
     def counts_up(row: list[str]) -> bool:

@@ -11,9 +11,9 @@ import pandas as pd
 from scipy.io import loadmat, matlab
 
 from neuroctl.io.columns import find_name
-from neuroctl.io.layout import Layout
+from neuroctl.io.layout import TableLayout
 from neuroctl.io.options import Options, check_width, some
-from neuroctl.io.sheets import Cells
+from neuroctl.io.sheets import DataRows
 from neuroctl.runtime.errors import InputError
 
 
@@ -29,7 +29,7 @@ def _is_signal(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.ndim in (1, 2)
 
 
-def read_mat(content: bytes, options: Options) -> Cells:
+def read_mat(content: bytes, options: Options) -> DataRows:
     try:
         found = dict(_variables(loadmat(io.BytesIO(content), simplify_cells=True)))
     except NotImplementedError as error:
@@ -68,6 +68,6 @@ def read_mat(content: bytes, options: Options) -> Cells:
             f"Left out {some(left)}, which do not hold {rows} numbers; --sheet A,B picks variables."
         )
     table = pd.DataFrame(dict(enumerate(column for _, column in columns)), range(1, rows + 1))
-    layout = Layout(0, len(columns), set(), [name for name, _ in columns])
+    layout = TableLayout(0, len(columns), set(), [name for name, _ in columns])
     layout.readings = set(table.index[table.isna().all(axis=1)])
-    return Cells(table, layout, None, notes)
+    return DataRows(table, layout, None, notes)

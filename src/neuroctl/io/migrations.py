@@ -17,6 +17,13 @@ _TAGS_1 = {
     "Plan": "PredictiveSettings",
     "Wiring": "Channels",
 }
+_FIELDS_1 = {
+    "wiring": "channels",
+    "moved": "manipulated",
+    "watched": "constrained",
+    "leap": "restart_gap",
+    "observer": "error_model",
+}
 _LEARNER_1 = (
     "setpoint change bend earlier_bend speed acceleration fresh gap bias fade learnt wanted issued "
     "error slope"
@@ -37,6 +44,8 @@ def _named(cells: Any, names: str) -> State:
 
 
 def _from_1(tag: str, state: State) -> tuple[str, State]:
+    if tag in ("PredictiveController", "NetworkController"):
+        state["memory"]["disturbance"] = state["memory"].pop("drift")
     if tag in _CELLS_1:
         memory = state["memory"]
         memory |= _named(memory.pop("memory"), _CELLS_1[tag])
@@ -46,7 +55,7 @@ def _from_1(tag: str, state: State) -> tuple[str, State]:
             memory |= _named(review, "squares samples best length pace stage")
     if tag == "Wiring":
         state["low"], state["high"], state["rate"] = state.pop("limits")
-    return _TAGS_1.get(tag, tag), state
+    return _TAGS_1.get(tag, tag), {_FIELDS_1.get(key, key): state[key] for key in state}
 
 
 MIGRATIONS: list[Callable[[str, State], tuple[str, State]]] = [_from_1]

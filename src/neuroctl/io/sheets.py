@@ -12,17 +12,17 @@ import pandas as pd
 from python_calamine import CalamineError
 
 from neuroctl.io.columns import find_name
-from neuroctl.io.layout import HEAD_ROWS, Layout, body, find_layout, kind
+from neuroctl.io.layout import HEAD_ROWS, TableLayout, body, find_layout, kind
 from neuroctl.io.options import MOST_BYTES, Options, some
 from neuroctl.runtime.errors import InputError, optional_module
 
 
 @dataclass
-class Cells:
+class DataRows:
     """The data rows by line number, their layout, the file's decimal mark if known, and notes."""
 
     table: pd.DataFrame
-    layout: Layout
+    layout: TableLayout
     mark: str | None
     notes: list[str]
 
@@ -41,17 +41,17 @@ def _typed(column: pd.Series) -> pd.Series:
     return pd.to_timedelta(column) if kinds <= {timedelta, pd.Timedelta} else column
 
 
-def from_grid(grid: Sequence[Sequence[Any]], options: Options) -> Cells:
+def from_grid(grid: Sequence[Sequence[Any]], options: Options) -> DataRows:
     if options.transpose:
         filled = [i for i, row in enumerate(grid) if any(cell != "" for cell in row[1:])]
         grid = list(zip_longest(*(grid[i] for i in filled), fillvalue=""))
     layout = find_layout(_head(grid), list(range(1, HEAD_ROWS + 2)), options)
     table = pd.DataFrame(grid[layout.start :], range(layout.start + 1, len(grid) + 1), dtype=object)
     columns = {j: _typed(column) for j, column in table.items()}
-    return Cells(pd.DataFrame(columns, table.index), layout, options.decimal, [])
+    return DataRows(pd.DataFrame(columns, table.index), layout, options.decimal, [])
 
 
-def read_parquet(content: bytes) -> Cells:
+def read_parquet(content: bytes) -> DataRows:
     arrow = optional_module("pyarrow", "dask")
     try:
         table = pd.read_parquet(io.BytesIO(content))
@@ -63,7 +63,7 @@ def read_parquet(content: bytes) -> Cells:
     for j in [j for j in table if table[j].dtype.kind == "O"]:
         table[j] = table[j].astype(object).map(str, na_action="ignore")
     readings = set(table.index[table.isna().all(axis=1)])
-    return Cells(table, Layout(0, len(names), set(), names, readings=readings), None, [])
+    return DataRows(table, TableLayout(0, len(names), set(), names, readings=readings), None, [])
 
 
 def _grid(book: pd.ExcelFile, name: str) -> Any:
@@ -75,7 +75,7 @@ def _holds_numbers(grid: Sequence[Sequence[Any]]) -> bool:
     return sum(kind(cell) == "number" for row in rows for cell in row) > max(1, len(rows) / 2)
 
 
-def read_workbook(content: bytes, options: Options) -> Cells:
+def read_workbook(content: bytes, options: Options) -> DataRows:
     """The sheet asked for, or else the first that holds a table of numbers."""
     try:
         if content.startswith(b"PK"):

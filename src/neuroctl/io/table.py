@@ -12,10 +12,10 @@ import pandas as pd
 from neuroctl.io.columns import find_columns
 from neuroctl.io.dates import from_serial, may_be_serial, to_times
 from neuroctl.io.delimited import read_text
-from neuroctl.io.layout import Layout, kind
+from neuroctl.io.layout import TableLayout, kind
 from neuroctl.io.numbers import to_numbers
 from neuroctl.io.options import Options, check_width, on_lines, quoted, some, spread
-from neuroctl.io.sheets import Cells, read_parquet, read_workbook
+from neuroctl.io.sheets import DataRows, read_parquet, read_workbook
 from neuroctl.io.source import Source
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.files import PathLike
@@ -84,7 +84,7 @@ def read_numbered(path: PathLike, options: Options) -> pd.DataFrame:
         raise InputError(f"{path}: {error}") from error
 
 
-def _finish(cells: Cells, options: Options) -> pd.DataFrame:
+def _finish(cells: DataRows, options: Options) -> pd.DataFrame:
     layout, notes = cells.layout, cells.notes + cells.layout.notes
     table, restarts = _data_rows(cells.table, layout, notes)
     if table.empty:
@@ -108,9 +108,9 @@ def _finish(cells: Cells, options: Options) -> pd.DataFrame:
             remarked.append(name)
             notes += found if len(remarked) <= _MOST_NOTED else []
     if rest := remarked[_MOST_NOTED:]:
-        notes.append(f"Cells were also counted as missing or converted in {some(rest, 40)}.")
+        notes.append(f"DataRows were also counted as missing or converted in {some(rest, 40)}.")
     if gaps:
-        notes.append(f"Cells with no value: {some(gaps, 8)}.")
+        notes.append(f"DataRows with no value: {some(gaps, 8)}.")
     table = pd.DataFrame(columns, copy=False)
     if len(names) > 2 * len(table) + 10 and not options.transpose:
         notes.append(
@@ -127,7 +127,7 @@ def _finish(cells: Cells, options: Options) -> pd.DataFrame:
 
 
 def _data_rows(
-    table: pd.DataFrame, layout: Layout, notes: list[str]
+    table: pd.DataFrame, layout: TableLayout, notes: list[str]
 ) -> tuple[pd.DataFrame, list[int]]:
     """Without empty rows, repeated headers and a footer; and the lines of those headers."""
     if table.empty:
@@ -162,7 +162,7 @@ def _data_rows(
     return table.iloc[:end], restarts
 
 
-def _check_single(table: pd.DataFrame, after_gaps: pd.Index, layout: Layout) -> None:
+def _check_single(table: pd.DataFrame, after_gaps: pd.Index, layout: TableLayout) -> None:
     """Refuse a fresh row of names after an empty row: the rows below it mean something else."""
     for line in after_gaps if layout.numeric else ():
         row = table.loc[line].dropna()
@@ -174,7 +174,7 @@ def _check_single(table: pd.DataFrame, after_gaps: pd.Index, layout: Layout) -> 
             )
 
 
-def _is_footer(table: pd.DataFrame, position: int, layout: Layout) -> bool:
+def _is_footer(table: pd.DataFrame, position: int, layout: TableLayout) -> bool:
     """Whether the row is a line of totals, or a remark under a table of numbers."""
     row = table.iloc[position].dropna()
     if row.empty or not isinstance(label := row.iloc[0], str) or not layout.numeric:
@@ -184,7 +184,7 @@ def _is_footer(table: pd.DataFrame, position: int, layout: Layout) -> bool:
     return len(row) == 1 < table.shape[1] and kind(label) == "text"
 
 
-def _names(table: pd.DataFrame, layout: Layout, notes: list[str]) -> dict[int, str]:
+def _names(table: pd.DataFrame, layout: TableLayout, notes: list[str]) -> dict[int, str]:
     """A distinct name for each column that has a name or a value."""
     given = {j: " ".join(name.split()) for j, name in enumerate(layout.names) if name.strip()}
     names: dict[int, str] = {}

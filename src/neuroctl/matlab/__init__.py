@@ -4,6 +4,6 @@ Lists stand for cell arrays and count from 0. See docs/matlab.md. Estimators are
 which loads on first use, so that `import *` does not wait for scikit-learn.
 """
 
-from neuroctl.runtime.lazy import lazy_exports
+from lazy_loader import attach_stub
 
-__getattr__, __dir__ = lazy_exports(__name__, __file__)
+__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

@@ -12,7 +12,7 @@ from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError, choose
 
 
-class Memory(Net):
+class HopfieldNet(Net):
     """LW[0][0] holds the weights."""
 
     def __init__(self, patterns: Floats, saturating: bool) -> None:
@@ -52,7 +52,7 @@ class Memory(Net):
         return path if np.size(Q) == 2 else path[0]
 
 
-def newhop(T: Any, *, rule: str = "projection") -> Memory:
+def newhop(T: Any, *, rule: str = "projection") -> HopfieldNet:
     """A memory of the columns of T, which hold -1 and 1.
 
     A step updates each two-valued unit in turn. `rule="saturating"` gives satlins units that all
@@ -61,4 +61,4 @@ def newhop(T: Any, *, rule: str = "projection") -> Memory:
     patterns = samples(T, "T")
     if not np.isin(patterns, (-1, 1)).all():
         raise InputError("T holds other values than -1 and 1. Threshold it first, with hardlims.")
-    return Memory(patterns, choose("rule", rule, {"projection": False, "saturating": True}))
+    return HopfieldNet(patterns, choose("rule", rule, {"projection": False, "saturating": True}))

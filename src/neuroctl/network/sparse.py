@@ -20,7 +20,7 @@ START, STOP, CODE = range(3)
 VALUES, GAINS = range(2)
 
 
-class Circuit(NamedTuple):
+class SparseNetwork(NamedTuple):
     """Signals have the places that `network.layout` gives them.
 
     Attributes:
@@ -39,7 +39,7 @@ class Circuit(NamedTuple):
     slopes: Floats
 
 
-def wire(network: Network, variables: int = 0) -> Circuit:
+def sparse_network(network: Network, variables: int = 0) -> SparseNetwork:
     places, first = network.signals().size, network.sizes[0] + 1
     matrix, layers = np.zeros((places - first, places)), []
     for (width, units, at, source, target, code), slope in zip(*network.layout, strict=True):
@@ -49,7 +49,7 @@ def wire(network: Network, variables: int = 0) -> Circuit:
             rows *= slope
             layers.append([target, target + units, code])
     targets, sources = np.nonzero(matrix)
-    return Circuit(
+    return SparseNetwork(
         np.array(layers, dtype=np.int64),
         np.bincount(first + targets, minlength=places).cumsum().astype(np.uint64),
         sources.astype(np.uint32),
@@ -60,7 +60,7 @@ def wire(network: Network, variables: int = 0) -> Circuit:
 
 
 @inlined
-def carry(c: Circuit) -> None:
+def carry(c: SparseNetwork) -> None:
     """From the values and slopes of the inputs, which lead the signals, find all the others."""
     values, gains, packs = c.signals[VALUES], c.signals[GAINS], c.slopes.shape[1] // LANES
     for layer in range(len(c.layers)):

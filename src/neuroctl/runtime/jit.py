@@ -60,11 +60,12 @@ def _compile(function: F, allocates: bool, public: bool = True, inline: bool = F
     }
     compiled = _Kernel(function, targetoptions=options)
     if public:
-        # There may be no folder to write a cache to, and a later Numba may rename its stamp.
+        # There may be no folder to write a cache to, and a later Numba may rename its fields.
         with suppress(RuntimeError, AttributeError):
             compiled.enable_caching()
             index = compiled._cache._cache_file
-            index._source_stamp = index._source_stamp, _edition()
+            # The version is read first. The rest may name classes that have since moved.
+            index._version = index._version, _edition()
     return cast(F, compiled)
 
 

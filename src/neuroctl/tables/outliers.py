@@ -45,7 +45,9 @@ def _suspects(X: Floats) -> list[int]:
     return np.flatnonzero(high - low > _GAP * (sample[-tail - 1] - sample[tail])).tolist()
 
 
-def wild_rows(X: Floats, Y: Floats, names: Sequence[str], classes: bool = False) -> dict[int, str]:
+def outlier_rows(
+    X: Floats, Y: Floats, names: Sequence[str], classes: bool = False
+) -> dict[int, str]:
     """The rows that hold a wild value, and for each, what is wild about it.
 
     `names` runs through the columns of X and Y. With `classes`, Y has a column for each class, and
@@ -63,18 +65,18 @@ def wild_rows(X: Floats, Y: Floats, names: Sequence[str], classes: bool = False)
     return dict(sorted(found.items()))
 
 
-def describe_wild(found: Sequence[str], remedy: str) -> str:
+def describe_outliers(found: Sequence[str], remedy: str) -> str:
     return (
         f"Left out {len(found)} row(s) with a wild value: {'; '.join(found[:5])}. "
         f"Correct any slip, or {remedy} to learn from such rows."
     )
 
 
-def tame_rows(found: dict[int, str], numbers: Ints, remedy: str) -> Bools:
+def without_outliers(found: dict[int, str], numbers: Ints, remedy: str) -> Bools:
     """Which of the rows with these `numbers` to keep. The others are named in a warning."""
     kept = np.ones(len(numbers), bool)
     if found:
         kept[list(found)] = False
         places = [f"in row {numbers[row]} (counting from 0), {what}" for row, what in found.items()]
-        warn(describe_wild(places, remedy))
+        warn(describe_outliers(places, remedy))
     return kept

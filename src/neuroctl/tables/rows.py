@@ -67,14 +67,12 @@ class Rows:
         """Cut the rows into at most `count` parts of about equal size."""
         fold = np.arange(len(self)) * count // len(self)
         if self.split == GROUPS:
+            from sklearn.model_selection import GroupKFold  # It is slow to import.
+
             group = self._shuffled_groups(rng)
-            sizes, totals = np.bincount(group), np.zeros(count)
-            homes = np.empty(len(sizes), np.int64)
-            for number in np.argsort(-sizes, kind="stable"):
-                homes[number] = totals.argmin()
-                totals[homes[number]] += sizes[number]
-            fold = homes[group]
-        elif self.split == RANDOM:
+            splits = GroupKFold(min(count, group.max() + 1)).split(group, groups=-group)
+            return [held for _, held in splits]
+        if self.split == RANDOM:
             fold[self._dealt(rng)] = np.arange(len(self)) % count
         return [np.flatnonzero(fold == number) for number in np.unique(fold)]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from neuroctl.control.controller import Controller
-from neuroctl.control.design.analysis import Survey
+from neuroctl.control.design.analysis import PlantAnalysis
 from neuroctl.control.design.kinds import KINDS, design
 from neuroctl.control.loop import LoopResult, PlantLike, closed_loop
 from neuroctl.dynamics import DynamicModel
@@ -51,18 +51,18 @@ def robustness(
     plant: Callable[[float, int], PlantLike],
     controllers: Mapping[str, Controller],
     reference: Floats,
-    survey: Survey,
+    analysis: PlantAnalysis,
 ) -> tuple[Table, dict[str, str]]:
     """Run each loop again on a noise-free `plant(gain, extra delay)` that is not as modelled.
 
     The last set-point is then held, to see whether the loop comes to rest.
     """
-    late, dwell = survey.late, survey.dwell
+    late, dwell = analysis.late, analysis.dwell
     cases = {"unchanged": (1.0, 0), "gain +30 %": (1.3, 0), "gain -30 %": (0.7, 0)}
     cases[f"delay +{late}"] = 1.0, late
     r = np.reshape(reference, (len(reference), -1))
     longer = np.vstack([r, np.tile(r[-1], (4 * dwell, 1))])
-    spans, reach = survey.user_span[: r.shape[1]], survey.user_reach
+    spans, reach = analysis.user_span[: r.shape[1]], analysis.user_reach
     rows, notes = [], {}
     for kind, controller in controllers.items():
         scores, restless = [], []

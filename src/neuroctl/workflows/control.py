@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from neuroctl.control import LoopResult, ModelPlant, closed_loop
-from neuroctl.control.channels import Wiring
-from neuroctl.control.design.analysis import Survey
+from neuroctl.control.channels import Channels
+from neuroctl.control.design.analysis import PlantAnalysis
 from neuroctl.control.design.kinds import design
-from neuroctl.control.design.predictive import watch_outputs
+from neuroctl.control.design.predictive import constrain_outputs
 from neuroctl.control.limits import per_signal
 from neuroctl.dynamics import DynamicModel
 from neuroctl.io.columns import find_columns, find_name, has_column, label_kind
@@ -36,49 +36,49 @@ def _spelt(given: Any, what: str, names: Sequence[str]) -> Any:
     return given
 
 
-def _reference(survey: Survey, setpoints: Sequence[Any], output_limits: Any) -> Floats:
+def _reference(analysis: PlantAnalysis, setpoints: Sequence[Any], output_limits: Any) -> Floats:
     """A short rest and then each set-point in turn; by default, a tour of the allowed range."""
-    start, names = survey.setpoints(survey.centre), survey.wiring.controlled
+    start, names = analysis.setpoints(analysis.centre), analysis.channels.controlled
     levels = [start]
     for setpoint in setpoints:
         levels.append(per_signal(setpoint, names, "A set-point", levels[-1]))
     if not len(setpoints):
-        allowed = watch_outputs(survey.wiring, output_limits)[1][:, : len(names)]
-        levels = list(np.clip([start, *survey.setpoints(survey.tour)], *allowed))
-    dwell = 2 * survey.dwell
+        allowed = constrain_outputs(analysis.channels, output_limits)[1][:, : len(names)]
+        levels = list(np.clip([start, *analysis.setpoints(analysis.tour)], *allowed))
+    dwell = 2 * analysis.dwell
     return np.repeat(levels, [dwell // 8] + [dwell] * (len(levels) - 1), axis=0)
 
 
-def _from_table(table: Any, wiring: Wiring, notes: list[str]) -> Floats:
+def _from_table(table: Any, channels: Channels, notes: list[str]) -> Floats:
     """A table's set-points at each sample. With a time column, each holds until the next."""
     times = [name for name in table.columns if label_kind(table[name]) == "time stamp"]
     rest = table.drop(columns=times)
-    named = any(has_column(rest, name) for name in wiring.outputs)
-    if named or len(rest.columns) != len(wiring.controlled):
-        rest = table[find_columns(table, wiring.controlled)]
-    elif len(wiring.controlled) > 1:
-        pairs = map("{} for {}".format, rest.columns, wiring.controlled)
+    named = any(has_column(rest, name) for name in channels.outputs)
+    if named or len(rest.columns) != len(channels.controlled):
+        rest = table[find_columns(table, channels.controlled)]
+    elif len(channels.controlled) > 1:
+        pairs = map("{} for {}".format, rest.columns, channels.controlled)
         notes.append(f"The reference's columns were taken in order: {', '.join(pairs)}.")
     levels = as_columns(rest, "The reference")
-    if not (times and wiring.dt and len(levels) > 1):
+    if not (times and channels.dt and len(levels) > 1):
         return levels
     elapsed = table[times[0]] - table[times[0]].iloc[0]
     seconds = elapsed.dt.total_seconds() if elapsed.dtype.kind == "m" else elapsed
-    starts = np.round(as_columns(seconds, "The reference's time")[:, 0] / wiring.dt)
+    starts = np.round(as_columns(seconds, "The reference's time")[:, 0] / channels.dt)
     holds = np.diff(starts, append=2 * starts[-1] - starts[-2])
     if not ((holds >= 0).all() and 0 < holds.sum() <= _LONGEST_RUN):
         raise InputError(
             f"The reference's times must rise, and span 1 to {_LONGEST_RUN} samples of "
-            f"{wiring.dt:g}. Give them in the model's unit of time."
+            f"{channels.dt:g}. Give them in the model's unit of time."
         )
     return np.repeat(levels, holds.astype(int), axis=0)
 
 
-def _unreached(survey: Survey, result: LoopResult) -> list[str]:
+def _unreached(analysis: PlantAnalysis, result: LoopResult) -> list[str]:
     """Notes on set-points outside the log, and on last ones that the loop does not reach."""
     r, y = (np.reshape(v, (len(v), -1)).T for v in (result.r, result.y))
-    logged = survey.wiring.ranges[:, survey.rec.inputs :].T
-    spans, notes = survey.user_span, []
+    logged = analysis.channels.ranges[:, analysis.rec.inputs :].T
+    spans, notes = analysis.user_span, []
     for name, wanted, got, (low, high), span in zip(
         result.outputs, r, y, logged, spans, strict=False
     ):
@@ -86,7 +86,7 @@ def _unreached(survey: Survey, result: LoopResult) -> list[str]:
             notes.append(
                 f"Set-points of {name} lie outside the logged range, {low:.4g} to {high:.4g}."
             )
-        if np.ptp(wanted[-survey.dwell :]) == 0 and not abs(wanted[-1] - got[-1]) < 0.02 * span:
+        if np.ptp(wanted[-analysis.dwell :]) == 0 and not abs(wanted[-1] - got[-1]) < 0.02 * span:
             notes.append(f"{name} ends at {got[-1]:.4g}, short of its set-point {wanted[-1]:.4g}.")
     return notes
 
@@ -109,15 +109,15 @@ def control_job(
     """
     if reference is not None and len(setpoints):
         raise InputError("There are both set-points and a reference. Give one or the other.")
-    every = Wiring.of(model)
+    every = Channels.of(model)
     signals = {"limits": limits, "rate": rate, "manipulated": manipulated}
     signals = {name: _spelt(value, "input", every.inputs) for name, value in signals.items()}
     signals["controlled"] = _spelt(controlled, "output", every.outputs)
     setpoints = [_spelt(setpoint, "output", every.outputs) for setpoint in setpoints]
     if "output_limits" in options:
         options["output_limits"] = _spelt(options["output_limits"], "output", every.outputs)
-    survey = Survey(model, Wiring.of(model, **signals))
-    for name in survey.wiring.moved if isinstance(limits, Mapping) else ():
+    analysis = PlantAnalysis(model, Channels.of(model, **signals))
+    for name in analysis.channels.manipulated if isinstance(limits, Mapping) else ():
         if name not in signals["limits"]:
             raise InputError(
                 f"The limits leave out {name}, which the controller would move. Give its limits "
@@ -125,24 +125,24 @@ def control_job(
             )
     notes: list[str] = []
     if reference is None:
-        reference = _reference(survey, setpoints, options.get("output_limits"))
+        reference = _reference(analysis, setpoints, options.get("output_limits"))
     elif hasattr(reference, "columns"):
         notes += reference.attrs.get("notes", [])
-        reference = _from_table(reference, survey.wiring, notes)
+        reference = _from_table(reference, analysis.channels, notes)
     controllers, refusals = design_kinds(model, kind, **signals, **options)
     notes += refusals
     if "pid" not in controllers:
         shared = {name: options[name] for name in options.keys() & {"noise", "random_state"}}
         with suppress(InputError):  # The baseline is left out where PID cannot work.
             controllers["pid"] = design(model, "pid", **signals, **shared)
-    moved = np.isin(survey.wiring.inputs, survey.wiring.moved)
+    is_move = np.isin(analysis.channels.inputs, analysis.channels.manipulated)
 
     def plant(gain: float = 1.0, delay: int = 0) -> ModelPlant:
-        return ModelPlant(model, *survey.start(), np.where(moved, gain, 1.0), delay)
+        return ModelPlant(model, *analysis.start(), np.where(is_move, gain, 1.0), delay)
 
     results = {k: closed_loop(plant(), copy.copy(c), reference) for k, c in controllers.items()}
     first, controller = next(iter(controllers.items()))
-    changed, warnings = robustness(plant, controllers, results[first].r, survey)
+    changed, warnings = robustness(plant, controllers, results[first].r, analysis)
     if len(controllers) > 1:
         notes.append(f"controller.json holds the {first} controller.")
     settings = controller.summary()
@@ -150,7 +150,7 @@ def control_job(
         f"Control of {', '.join(controller.outputs)}",
         f"{outcome(results, warnings)} The plant in these runs is only the model itself, with no "
         "noise, so a real plant will do less well.",
-        [*warnings.values(), *_unreached(survey, results[first]), *loop_notes(results), *notes],
+        [*warnings.values(), *_unreached(analysis, results[first]), *loop_notes(results), *notes],
         [compare(results), changed, *settings.tables],
         {"kind": first} | settings.facts,
     )

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from neuroctl import plants
 from neuroctl.control import closed_loop
-from neuroctl.control.channels import Wiring
-from neuroctl.control.design.analysis import Survey
+from neuroctl.control.channels import Channels
+from neuroctl.control.design.analysis import PlantAnalysis
 from neuroctl.dynamics import Log
 from neuroctl.export import c_files
 from neuroctl.report.control import plot_loops
@@ -43,7 +43,7 @@ def demo_job(name: str = "robot-arm", kind: str | Sequence[str] = ("predictive",
         lambda gain, delay: entry(gain=gain, delay=delay),
         controllers,
         reference,
-        Survey(model, Wiring.of(model, entry.limits)),
+        PlantAnalysis(model, Channels.of(model, entry.limits)),
     )
     controller = next(iter(controllers.values()))
     verdict = outcome(results, warnings)

@@ -24,7 +24,7 @@ from neuroctl.runtime.errors import InputError, NeuroctlWarning
 from neuroctl.runtime.scores import rmse, spread
 from neuroctl.runtime.summary import Summary, Table, show
 from neuroctl.tables.categories import Encoding, level_name
-from neuroctl.tables.outliers import describe_wild, wild_rows
+from neuroctl.tables.outliers import describe_outliers, outlier_rows
 from neuroctl.tables.rows import BLOCKS, RANDOM, Rows
 from neuroctl.workflows.cases import Cases, complete_rows, name_rows, read_cases, take_columns
 from neuroctl.workflows.job import Job
@@ -124,11 +124,11 @@ def _without_wild(cases: Cases) -> Cases:
     encoding = Encoding.learn(cases.X)
     y = pd.get_dummies(cases.y) if cases.classes else cases.y
     X, Y = encoding.apply(cases.X), as_columns(y, "The target")
-    found = wild_rows(X, Y, [*encoding.input_names, *cases.targets], cases.classes)
+    found = outlier_rows(X, Y, [*encoding.input_names, *cases.targets], cases.classes)
     if not found:
         return cases
     places = [f"{what} ({name_rows(cases.table, [row])})" for row, what in found.items()]
-    cases.notes.append(describe_wild(places, "add --keep-wild"))
+    cases.notes.append(describe_outliers(places, "add --keep-wild"))
     wild = np.isin(np.arange(len(X)), list(found))
     left_out = pd.concat([cases.incomplete, cases.table[wild]]).sort_index()
     return replace(cases, table=cases.table[~wild], incomplete=left_out)

@@ -100,3 +100,18 @@ def test_dynamic_back_propagation_matches_finite_differences():
         objective = LoopObjective(network, 0.2 * basis, np.zeros(size), taps, model, runs)
         expected = finite_differences(objective.error, network.weights)
         assert_allclose(objective.error_gradient(network.weights)[1], expected, atol=1e-5)
+
+
+def test_a_registered_kind_is_designed_saved_and_kept_within_its_limits(own_kinds, tmp_path):
+    def integral(scenarios, gains=(1e-4, 0.1, -0.1)):
+        return min((scenarios.pid(0, ki) for ki in gains), key=scenarios.score)
+
+    nc.register_kind("integral", integral)
+    model = known_model([0.8], [0.2])
+    assert nc.design(model, "integral", limits=(0, 2)).gains.tolist() == [[0, 0.1, 0]]
+    nc.save(nc.design(model, "integral", limits=(0, 2), gains=[3]), tmp_path / "a.json")
+    controller = nc.load(tmp_path / "a.json")
+    controller.reset(0.0, 0.0)
+    assert controller.step(1.0, 0.0) == 2
+    with pytest.raises(nc.InputError, match="built-in"):
+        nc.register_kind("pid", integral)

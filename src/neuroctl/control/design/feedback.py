@@ -10,14 +10,14 @@ from functools import cache, partial
 
 import numpy as np
 
-from neuroctl.control.design.analysis import Survey
+from neuroctl.control.design.analysis import PlantAnalysis
 from neuroctl.control.design.feedback_objectives import (
     LoopObjective,
     Residuals,
     Runs,
     SampleObjective,
 )
-from neuroctl.control.design.scenarios import Trial, descend
+from neuroctl.control.design.scenarios import Scenarios, descend
 from neuroctl.control.feedback import NetworkController, Policy
 from neuroctl.network import Network
 from neuroctl.network.starts import small_uniform
@@ -35,45 +35,50 @@ _SPEEDS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 _FILTERS = (0.005, 0.015, 0.04, 0.1, 0.25, 0.5, 1.0)
 
 
-def require_suitable(survey: Survey, kind: str) -> None:
-    wiring, remedy = survey.wiring, 'Use kind="predictive"'
-    if (len(wiring.moved), len(wiring.controlled)) != (1, 1):
+def require_suitable(analysis: PlantAnalysis, kind: str) -> None:
+    channels, remedy = analysis.channels, 'Use kind="predictive"'
+    if (len(channels.manipulated), len(channels.controlled)) != (1, 1):
         raise InputError(
-            f"{kind} control is for a single loop, but there are the inputs {list(wiring.moved)} "
-            f"and the outputs {list(wiring.controlled)}. {remedy}, or pick one of each with "
+            f"{kind} control is for a single loop, but there are the inputs "
+            f"{list(channels.manipulated)} "
+            f"and the outputs {list(channels.controlled)}. {remedy}, or pick one of each with "
             "manipulated= and controlled=."
         )
-    survey.require_one_sign(kind, 0, 0)
-    if kind == "internal-model" and not survey.stable:
+    analysis.require_one_sign(kind, 0, 0)
+    if kind == "internal-model" and not analysis.stable:
         raise InputError(
             "internal-model control needs a plant that settles by itself, and this one "
             f'integrates or is unstable. {remedy} or kind="pid".'
         )
-    if kind != "model-reference" and not _minimum_phase(survey):
+    if kind != "model-reference" and not _minimum_phase(analysis):
         raise InputError(
             f"{kind} control inverts the plant, and this one is non-minimum phase, so its inverse "
             f'is unstable. {remedy}, kind="model-reference" or kind="pid".'
         )
 
 
-def _minimum_phase(survey: Survey) -> bool:
+def _minimum_phase(analysis: PlantAnalysis) -> bool:
     """A fit to a noisy log has stray zeros, which count only if the step response shows them."""
-    outside = int((np.abs(survey.linear.zeros(survey.sensed[0], survey.delay)) > 1.001).sum())
-    if survey.wiring.logged is None or not outside:
+    outside = int(
+        (np.abs(analysis.linear.zeros(analysis.measured[0], analysis.delay)) > 1.001).sum()
+    )
+    if analysis.channels.logged is None or not outside:
         return not outside
-    step = survey.steps[survey.delay :, 0, 0] / survey.steps[-1, 0, 0]
+    step = analysis.steps[analysis.delay :, 0, 0] / analysis.steps[-1, 0, 0]
     return bool(step.min() > -0.03 and (outside > 1 or not 0.03 < step[0] < 0.2 * step[1]))
 
 
-class School:
+class NetworkTrainer:
     """Trains networks of one kind on one model."""
 
-    def __init__(self, trial: Trial, kind: str, hidden: int, trainer: str | Rule) -> None:
-        self.survey, self.kind, self.rng = trial.survey, kind, trial.rng
+    def __init__(self, scenarios: Scenarios, kind: str, hidden: int, trainer: str | Rule) -> None:
+        self.analysis, self.kind, self.rng = scenarios.analysis, kind, scenarios.rng
         self.hidden, self.rule = whole_number("hidden", hidden), as_rule(trainer)
-        survey, rec = self.survey, self.survey.rec
-        self.u, self.y = rec.states, survey.sensed[0]
-        self.model = replace(rec, lags=(rec.lags - survey.delay * (rec.channels == self.u)).clip(1))
+        analysis, rec = self.analysis, self.analysis.rec
+        self.u, self.y = rec.states, analysis.measured[0]
+        self.model = replace(
+            rec, lags=(rec.lags - analysis.delay * (rec.channels == self.u)).clip(1)
+        )
         taps = {(1, self.y)} | {(1, channel) for channel in range(self.u + 1, len(rec.scaling))}
         for lag, channel in zip(self.model.lags, self.model.channels, strict=True):
             if channel <= self.u:
@@ -93,31 +98,31 @@ class School:
 
     def _moves(self, around: Floats) -> Floats:
         """Half of them anywhere in the working range, and half near the moves given."""
-        low, high = self.survey.low[0], self.survey.high[0]
+        low, high = self.analysis.low[0], self.analysis.high[0]
         anywhere = self.rng.uniform(low, high, around.size)
         share = self.rng.choice([1.0, 0.2], around.size)
         return np.asarray(around + share * (anywhere - around))
 
     def _usable(self, tapes: Floats) -> Bools:
-        distance = np.abs(tapes[:, -1, self.y] - self.survey.centre[self.y])
-        return np.asarray(distance < 1.2 * self.survey.span[0])
+        distance = np.abs(tapes[:, -1, self.y] - self.analysis.centre[self.y])
+        return np.asarray(distance < 1.2 * self.analysis.span[0])
 
     def _explore(self) -> Floats:
         """Histories that leave resting points across the range under random moves."""
-        survey, rows = self.survey, self.survey.sweep(0)
+        analysis, rows = self.analysis, self.analysis.sweep(0)
         places = self.rng.uniform(0, len(rows) - 1, _SAMPLES)
         starts = np.column_stack([np.interp(places, np.arange(len(rows)), v) for v in rows.T])
         starts[:, self.u + 1 :] = self.rng.uniform(
-            survey.low[1:], survey.high[1:], (_SAMPLES, survey.low.size - 1)
+            analysis.low[1:], analysis.high[1:], (_SAMPLES, analysis.low.size - 1)
         )
         tapes, rise = (
             np.repeat(starts[:, None], self.model.depth + 1, 1),
-            survey.rise - survey.delay,
+            analysis.rise - analysis.delay,
         )
         for samples in (min(rise // 2, 50), min(rise // 4, 25), *[1] * min(self.model.depth, 4)):
-            moved = self._run(tapes, self._moves(starts[:, self.u]), samples)
-            keep = self._usable(moved) & (self.rng.random(_SAMPLES) < 0.8)
-            tapes[keep] = moved[keep]
+            manipulated = self._run(tapes, self._moves(starts[:, self.u]), samples)
+            keep = self._usable(manipulated) & (self.rng.random(_SAMPLES) < 0.8)
+            tapes[keep] = manipulated[keep]
         return tapes
 
     def _start(self, X: Floats, outputs: int) -> tuple[Network, Floats, Floats]:
@@ -151,7 +156,7 @@ class School:
         histories, moves, targets = self.histories[keep], moves[keep], ends[keep, -1, self.y]
         taps, ones = histories[:, -self.lags, self.channels], np.ones((keep.size, 1))
         gain = np.linalg.lstsq(np.column_stack([moves, taps, ones]), targets)[0][0] or 1e-12
-        middle, unit = moves.mean(), self.survey.reach[0] / 4
+        middle, unit = moves.mean(), self.analysis.reach[0] / 4
         if self.kind == "narma-l2":
             network, basis, decay = self._start(taps, 2)
             mix = np.column_stack([ones, (moves - middle) / unit])
@@ -176,18 +181,18 @@ class School:
 
     def _runs(self, histories: Floats, targets: Floats, lead: int, effect: float) -> Runs:
         """Specialised learning of an inverse, or runs that follow the reference model."""
-        survey = self.survey
+        analysis = self.analysis
         if self.kind != "model-reference":
             wanted, weights = np.repeat(targets[:, None], lead, 1), np.eye(lead)[-1] / effect
             return Runs(histories, targets, wanted, weights, self.y, True, 0.0, -np.inf, np.inf)
-        rests = survey.sweep(0)[:, self.y]
+        rests = analysis.sweep(0)[:, self.y]
         histories, samples = histories[:_RUNS].copy(), np.arange(1, min(4 * lead + 8, 120) + 1)
         y, r = histories[:, -1, self.y], self.rng.uniform(rests.min(), rests.max(), len(histories))
         r = y + (r - y) * self.rng.choice([1.0, 0.3], r.size)
         pole = reference_pole(lead)
         wanted = r[:, None] + np.outer(y - r, pole**samples * (1 + samples * (1 - pole)))
-        low, high = survey.rec.input_scaling[:1].apply(survey.wiring.limits[:2])[:, 0]
-        weights, penalty = np.full(samples.size, 1 / effect), 0.5 / survey.reach[0]
+        low, high = analysis.rec.input_scaling[:1].apply(analysis.channels.limits[:2])[:, 0]
+        weights, penalty = np.full(samples.size, 1 / effect), 0.5 / analysis.reach[0]
         return Runs(histories, r, wanted, weights, self.y, False, penalty, low, high)
 
 
@@ -206,16 +211,16 @@ def reference_pole(samples: float) -> float:
 
 
 def network_policy(
-    trial: Trial, kind: str, lead: int | None, hidden: int, trainer: str | Rule
+    scenarios: Scenarios, kind: str, lead: int | None, hidden: int, trainer: str | Rule
 ) -> Policy:
     """Train a network for each lead that is tried, and tune the rest of the law around it."""
-    survey = trial.survey
-    require_suitable(survey, kind)
-    if survey.dwell * survey.delay * (survey.rec.network.weights.size + 100) > _HEAVY:
-        trial = Trial(survey, int(trial.rng.integers(2**31)), brief=True)
-    school = School(trial, kind, hidden, trainer)
-    learn, estimator = cache(school.learn), cache(survey.estimator)
-    lags = school.lags + survey.delay * (school.channels == school.u)
+    analysis = scenarios.analysis
+    require_suitable(analysis, kind)
+    if analysis.dwell * analysis.delay * (analysis.rec.network.weights.size + 100) > _HEAVY:
+        scenarios = Scenarios(analysis, int(scenarios.rng.integers(2**31)), brief=True)
+    training = NetworkTrainer(scenarios, kind, hidden, trainer)
+    learn, estimator = cache(training.learn), cache(analysis.estimator)
+    lags = training.lags + analysis.delay * (training.channels == training.u)
     parallel, following = kind == "internal-model", kind == "model-reference"
 
     def policy(lead: float, approach: float, integral: float, speed: float) -> Policy:
@@ -226,22 +231,22 @@ def network_policy(
             estimator(0.0 if parallel else speed, 0.1),
             network,
             lags,
-            school.channels,
-            survey.delay,
+            training.channels,
+            analysis.delay,
             int(lead),
             approach,
             reference_pole(time),
             integral * approach * slope / time,
             speed if parallel else 0.0,
-            max(survey.span[0], change) if following else change / approach,
+            max(analysis.span[0], change) if following else change / approach,
             0.05 / slope,
         )
 
     def score(lead: float, ceiling: float, *settings: float) -> float:
-        candidate = NetworkController.of(survey.wiring, policy(lead, *settings))
-        return trial.score(candidate, ceiling=ceiling)
+        candidate = NetworkController.of(analysis.channels, policy(lead, *settings))
+        return scenarios.score(candidate, ceiling=ceiling)
 
-    rise = survey.rise - survey.delay
+    rise = analysis.rise - analysis.delay
     leads = sorted({int(np.clip(rise * share, 1, 200)) for share in (0.06, 0.12, 0.25, 0.5, 1, 2)})
     leads = sorted({*leads, 2}) if lead is None else [whole_number("lead", lead)]
     choices = (1.0,) if following else _APPROACHES, _INTEGRALS, _FILTERS if parallel else _SPEEDS

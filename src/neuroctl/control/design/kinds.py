@@ -5,14 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from neuroctl.control.channels import Wiring
+from neuroctl.control.channels import Channels
 from neuroctl.control.controller import Controller
-from neuroctl.control.design.analysis import Survey
+from neuroctl.control.design.analysis import PlantAnalysis
 from neuroctl.control.design.feedback import network_policy
 from neuroctl.control.design.pid import tune_gains
 from neuroctl.control.design.pid_learning import adaptive_gains, textbook_gains
 from neuroctl.control.design.predictive import PredictiveController
-from neuroctl.control.design.scenarios import Trial
+from neuroctl.control.design.scenarios import Scenarios
 from neuroctl.control.feedback import TITLES, NetworkController
 from neuroctl.control.pid import PID, UPDATERS
 from neuroctl.dynamics import DynamicModel, Log
@@ -23,20 +23,26 @@ from neuroctl.training import Rule
 
 
 def _network(
-    kind: str, trial: Trial, lead: int | None = None, hidden: int = 6, trainer: str | Rule = "lm"
+    kind: str,
+    scenarios: Scenarios,
+    lead: int | None = None,
+    hidden: int = 6,
+    trainer: str | Rule = "lm",
 ) -> Controller:
-    policy = network_policy(trial, kind, lead, hidden, trainer)
-    return NetworkController.of(trial.survey.wiring, policy)
+    policy = network_policy(scenarios, kind, lead, hidden, trainer)
+    return NetworkController.of(scenarios.analysis.channels, policy)
 
 
-def _fixed(trial: Trial) -> Controller:
-    return PID.of(trial.survey.wiring, tune_gains(trial, "pid"))
+def _fixed(scenarios: Scenarios) -> Controller:
+    return PID.of(scenarios.analysis.channels, tune_gains(scenarios, "pid"))
 
 
-def _adaptive(kind: str, trial: Trial, learning: float = 1.0, preset: str = "tuned") -> Controller:
+def _adaptive(
+    kind: str, scenarios: Scenarios, learning: float = 1.0, preset: str = "tuned"
+) -> Controller:
     make = choose("preset", preset, {"tuned": adaptive_gains, "textbook": textbook_gains})
     rate = positive_number("learning", float(learning), zero=True)
-    return PID.of(trial.survey.wiring, make(trial, kind, rate))
+    return PID.of(scenarios.analysis.channels, make(scenarios, kind, rate))
 
 
 KINDS: dict[str, Callable[..., Controller]] = {
@@ -45,6 +51,17 @@ KINDS: dict[str, Callable[..., Controller]] = {
     "pid": _fixed,
     **{kind: partial(_adaptive, kind) for kind in UPDATERS},
 }
+_BUILT_IN = frozenset(KINDS)
+
+
+def register_kind(kind: str, make: Callable[..., Controller]) -> None:
+    """Let `design(model, kind, **options)` return `make(scenarios, **options)`.
+
+    See `Scenarios` for what `make` may ask of them.
+    """
+    if kind in _BUILT_IN:
+        raise InputError(f"{kind!r} is a built-in kind of controller. Choose another name.")
+    KINDS[kind] = make
 
 
 def design(
@@ -84,5 +101,5 @@ def design(
     with single_blas():
         if kind == "predictive":
             return make(model, **signals, noise=noise, random_state=random_state, **options)
-        survey = Survey(model, Wiring.of(model, **signals), noise)
-        return make(Trial(survey, random_state), **options)
+        analysis = PlantAnalysis(model, Channels.of(model, **signals), noise)
+        return make(Scenarios(analysis, random_state), **options)

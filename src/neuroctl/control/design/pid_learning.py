@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from neuroctl.control.design.pid import pair, tune_gains
-from neuroctl.control.design.scenarios import Trial
+from neuroctl.control.design.scenarios import Scenarios
 from neuroctl.control.pid import PID, RBF_UNITS, Gains, Learning, gain_network
 from neuroctl.network.starts import small_uniform
 from neuroctl.runtime.arrays import Floats, Ints
@@ -17,20 +17,20 @@ _POINTS = 4096
 _WIDTH = 2.5
 
 
-def adaptive_gains(trial: Trial, kind: str, learning: float) -> Gains:
+def adaptive_gains(scenarios: Scenarios, kind: str, learning: float) -> Gains:
     """Start at the tuned gains, and stay within a factor of five of them."""
-    tuned, survey = tune_gains(trial, kind), trial.survey
+    tuned, analysis = tune_gains(scenarios, kind), scenarios.analysis
     loops, gains = tuned.pairs.size, tuned.gains
-    echo = _echo(trial, tuned)
-    scaling = _scaling(trial, tuned.pairs)
-    quiet = np.maximum(6 * survey.user_noise[:loops], 0.02 * scaling[:, 1])
+    echo = _echo(scenarios, tuned)
+    scaling = _scaling(scenarios, tuned.pairs)
+    quiet = np.maximum(6 * analysis.user_noise[:loops], 0.02 * scaling[:, 1])
     balances = [_balance(own) for own in echo]
-    weights, sensitivity = _identifiers(trial, tuned, scaling)
+    weights, sensitivity = _identifiers(scenarios, tuned, scaling)
     if kind == "neuron-pid":
         level = np.abs(gains).sum(axis=1, keepdims=True)
         weights = np.hstack([gains / level, level])
     elif kind == "bp-pid":
-        network = small_uniform(gain_network(), trial.rng)
+        network = small_uniform(gain_network(), scenarios.rng)
         network.layers[-1].weights[:] = 0.0
         network.layers[-1].bias[:] = -0.5 * np.log(_RANGE - 1)
         weights = np.tile(network.weights, (loops, 1))
@@ -50,32 +50,32 @@ def adaptive_gains(trial: Trial, kind: str, learning: float) -> Gains:
         np.array([balance for _, balance in balances]),
         echo,
         weights,
-        survey.lag,
+        analysis.lag,
     )
     return replace(tuned, learning=settings)
 
 
-def textbook_gains(trial: Trial, kind: str, learning: float) -> Gains:
+def textbook_gains(scenarios: Scenarios, kind: str, learning: float) -> Gains:
     """The values in Liu Jinkun's *Advanced PID Control and MATLAB Simulation*.
 
     They suit signals of about unit size. The model gives only the pairing, the sign of each
     loop's gain and the RBF identifier's start.
     """
-    survey, pairs = trial.survey, pair(trial.survey, kind)
+    analysis, pairs = scenarios.analysis, pair(scenarios.analysis, kind)
     loops, momentum = pairs.size, 0.0
-    sign = np.sign(survey.gains(survey.centre)[np.arange(loops), pairs])[:, None]
+    sign = np.sign(analysis.gains(analysis.centre)[np.arange(loops), pairs])[:, None]
     ones, scaling = np.ones((loops, 3)), np.tile([0.0, 1.0], (loops, 2))
     sensitivity, least, most = sign[:, 0], 0 * ones, sign * ones
     if kind == "neuron-pid":
         gains, rates, least = 0.04 * most, ones * [0.35, 0.40, 0.40], -most
         weights = np.hstack([0.1 * ones, 0.12 * sign])
     elif kind == "bp-pid":
-        network = small_uniform(gain_network(), trial.rng)
+        network = small_uniform(gain_network(), scenarios.rng)
         gains, rates, momentum = 0.5 * most, 0.25 * ones, 0.05
         weights = np.tile(network.weights, (loops, 1))
     else:
-        tuned, scaling = tune_gains(trial, kind), _scaling(trial, pairs)
-        weights, slope = _identifiers(trial, tuned, scaling)
+        tuned, scaling = tune_gains(scenarios, kind), _scaling(scenarios, pairs)
+        weights, slope = _identifiers(scenarios, tuned, scaling)
         gains, rates, most = (
             most * [0.03, 0.01, 0.03],
             0.2 * np.abs(slope)[:, None] * ones,
@@ -85,24 +85,27 @@ def textbook_gains(trial: Trial, kind: str, learning: float) -> Gains:
     unused = np.zeros(loops), np.ones(loops), 0 * ones, np.zeros((loops, 3, 0))
     bounded = kind, True, least, most, learning * rates, 0.0, momentum, sensitivity, scaling
     return Gains(
-        gains, pairs, np.zeros(loops), 1.0, Learning(*bounded, *unused, weights, survey.lag)
+        gains, pairs, np.zeros(loops), 1.0, Learning(*bounded, *unused, weights, analysis.lag)
     )
 
 
-def _scaling(trial: Trial, pairs: Ints) -> Floats:
-    survey = trial.survey
-    centre = survey.rec.scaling.undo(survey.centre)
-    y = centre[survey.controlled], survey.user_span[: pairs.size] / 2
-    return np.column_stack([*y, centre[survey.moves][pairs], survey.user_reach[pairs] / 2])
+def _scaling(scenarios: Scenarios, pairs: Ints) -> Floats:
+    analysis = scenarios.analysis
+    centre = analysis.rec.scaling.undo(analysis.centre)
+    y = centre[analysis.controlled], analysis.user_span[: pairs.size] / 2
+    return np.column_stack([*y, centre[analysis.moves][pairs], analysis.user_reach[pairs] / 2])
 
 
-def _echo(trial: Trial, tuned: Gains) -> Floats:
+def _echo(scenarios: Scenarios, tuned: Gains) -> Floats:
     """Each term's part of the closed loop's impulse response, by FFT on a circle outside z = 1."""
-    survey, scale = trial.survey, trial.survey.rec.scaling.scale
-    radius, lags = 1 + 10 / _POINTS, np.arange(1, min(survey.dwell, _LONGEST_ECHO + survey.lag) + 1)
+    analysis, scale = scenarios.analysis, scenarios.analysis.rec.scaling.scale
+    radius, lags = (
+        1 + 10 / _POINTS,
+        np.arange(1, min(analysis.dwell, _LONGEST_ECHO + analysis.lag) + 1),
+    )
     z = radius * np.exp(2j * np.pi * np.fft.rfftfreq(_POINTS))
-    plant = survey.linear.transfer(z)[:, survey.controlled][:, :, tuned.pairs]
-    plant = plant * scale[survey.controlled, None] / scale[survey.moves][tuned.pairs]
+    plant = analysis.linear.transfer(z)[:, analysis.controlled][:, :, tuned.pairs]
+    plant = plant * scale[analysis.controlled, None] / scale[analysis.moves][tuned.pairs]
     change, smoothing = (1 - 1 / z)[:, None], tuned.smoothing
     derivative = change * (1 - smoothing) / (1 - smoothing / z[:, None])
     terms = np.stack(np.broadcast_arrays(1.0, 1 / change, derivative), axis=2) * tuned.gains
@@ -120,17 +123,17 @@ def _balance(echo: Floats) -> tuple[float, Floats]:
     return duration, heard @ errors[1:] / duration
 
 
-def _identifiers(trial: Trial, tuned: Gains, scaling: Floats) -> tuple[Floats, Floats]:
+def _identifiers(scenarios: Scenarios, tuned: Gains, scaling: Floats) -> tuple[Floats, Floats]:
     """RBF identifiers with a unit at each corner of a cube, fitted to the tuned loops' run."""
-    trial.run(PID.of(trial.survey.wiring, tuned))
-    stage, delay = trial.stage, trial.survey.lag
+    scenarios.run(PID.of(scenarios.analysis.channels, tuned))
+    simulation, delay = scenarios.simulation, scenarios.analysis.lag
     centres = 1.5 - 3.0 * (np.arange(RBF_UNITS)[:, None] >> np.arange(3) & 1)
     weights, slopes = [], []
     for j, (y_centre, y_scale, u_centre, u_scale) in enumerate(scaling):
-        y = np.nan_to_num((stage.outputs[:, j] + stage.noise[:, j] - y_centre) / y_scale).clip(
-            -9, 9
-        )
-        u = (stage.moves[:, tuned.pairs[j]] - u_centre) / u_scale
+        y = np.nan_to_num(
+            (simulation.outputs[:, j] + simulation.noise[:, j] - y_centre) / y_scale
+        ).clip(-9, 9)
+        u = (simulation.moves[:, tuned.pairs[j]] - u_centre) / u_scale
         k = np.arange(delay + 2, len(y))
         offsets = centres - np.column_stack([u[k - delay], y[k - 1], y[k - 2]])[:, None]
         h = np.exp(-0.5 * (offsets**2).sum(axis=2) / _WIDTH**2)

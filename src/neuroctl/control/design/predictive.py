@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.control.channels import Wiring
+from neuroctl.control.channels import Channels
 from neuroctl.control.controller import Controller
-from neuroctl.control.design.analysis import Survey
-from neuroctl.control.design.scenarios import Trial, descend
+from neuroctl.control.design.analysis import PlantAnalysis
+from neuroctl.control.design.scenarios import Scenarios, descend
 from neuroctl.control.limits import amounts, bounds
-from neuroctl.control.predictive import MOST_VARIABLES, MPC, Plan
+from neuroctl.control.predictive import MOST_VARIABLES, MPC, PredictiveSettings
 from neuroctl.dynamics.model import DynamicModel
 from neuroctl.network.simd import LANES
 from neuroctl.runtime.arrays import Floats, Ints
@@ -26,13 +26,13 @@ _HEAVY = 4e6  # Beyond this much arithmetic for each set-point, tuning is cut do
 # The grids that tuning searches. Penalties are shares of a move's summed squared effect.
 _PENALTIES = 10.0 ** np.arange(-5, 2.1, 0.5)
 _SPEEDS = 10.0 ** np.arange(-1.5, 3.1, 0.5)
-_JOLTS = (0.0, 0.1, 0.3, 1.0, 3.0)
+_PROCESS_NOISE = (0.0, 0.1, 0.3, 1.0, 3.0)
 _STARTS = (4, 4, 2, 1), (7, 2, 2, 2)
 
 
-def tune_plan(
-    build: Callable[[Plan], Controller],
-    survey: Survey,
+def tune_predictive(
+    build: Callable[[PredictiveSettings], Controller],
+    analysis: PlantAnalysis,
     output_limits: Floats,
     horizon: int | None,
     moves: int | None,
@@ -41,74 +41,76 @@ def tune_plan(
     estimator_speed: float | None,
     iterations: int,
     random_state: int,
-) -> Plan:
-    """Search whichever settings are None, on a rehearsal without the output limits."""
-    wiring, spans, count = survey.wiring, survey.user_span, len(survey.controlled)
+) -> PredictiveSettings:
+    """Search whichever settings are None, on scenarios without the output limits."""
+    channels, spans, count = analysis.channels, analysis.user_span, len(analysis.controlled)
     weights = np.zeros(spans.size)
     usual = (spans[:count].mean() / spans[:count]) ** 2 if move_penalty is None else 1.0
-    weights[:count] = amounts(output_weights, wiring.controlled, "output_weights", usual)
+    weights[:count] = amounts(output_weights, channels.controlled, "output_weights", usual)
     if not weights.any():
         raise InputError("All output_weights are 0. Give at least one output a weight.")
     shares = weights * spans**2
-    effect, estimator = _effect(survey, shares), cache(survey.estimator)
-    horizons = _horizons(survey, horizon, moves)
-    packs = -(-survey.moved * (moves or _KNOTS) // LANES)
-    row = np.count_nonzero(survey.rec.network.weights) * packs + 130
-    heavy = bool(survey.dwell * np.median(horizons) * row > _HEAVY)
-    trial = Trial(survey, random_state, np.sqrt(shares / shares.max())[:count], heavy)
+    effect, estimator = _effect(analysis, shares), cache(analysis.estimator)
+    horizons = _horizons(analysis, horizon, moves)
+    packs = -(-analysis.n_mv * (moves or _KNOTS) // LANES)
+    row = np.count_nonzero(analysis.rec.network.weights) * packs + 130
+    heavy = bool(analysis.dwell * np.median(horizons) * row > _HEAVY)
+    scenarios = Scenarios(analysis, random_state, np.sqrt(shares / shares.max())[:count], heavy)
 
-    def plan(penalty: float, speed: float, jolts: float, length: float) -> Plan:
-        return Plan(
-            estimator(speed, jolts),
+    def plan(
+        penalty: float, speed: float, process_noise: float, length: float
+    ) -> PredictiveSettings:
+        return PredictiveSettings(
+            estimator(speed, process_noise),
             int(length),
-            _knots(survey, int(length), moves),
+            _knots(analysis, int(length), moves),
             min(iterations, 1 if heavy else 3),
-            amounts(move_penalty, wiring.moved, "move_penalty", penalty * effect),
-            _TOLERANCE * survey.user_reach,
+            amounts(move_penalty, channels.manipulated, "move_penalty", penalty * effect),
+            _TOLERANCE * analysis.user_reach,
             weights,
             np.outer([-np.inf, np.inf], np.ones(spans.size)),
             _STIFFNESS * shares.max() / spans**2,
-            0.005 * spans + 3 * survey.user_noise,
+            0.005 * spans + 3 * analysis.user_noise,
         )
 
     def score(ceiling: float, *settings: float) -> float:
-        return trial.score(build(plan(*settings)), ceiling=ceiling)
+        return scenarios.score(build(plan(*settings)), ceiling=ceiling)
 
     fixed = move_penalty is not None and not hasattr(move_penalty, "keys")
     penalties, speeds = [0.01] if fixed else _PENALTIES.tolist(), _SPEEDS.tolist()
     if estimator_speed is not None:
         speeds = [positive_number("estimator_speed", estimator_speed)]
-    _, best = descend(score, (penalties, speeds, _JOLTS, horizons), *_STARTS)
+    _, best = descend(score, (penalties, speeds, _PROCESS_NOISE, horizons), *_STARTS)
     return replace(plan(*best), iterations=iterations, output_limits=output_limits)
 
 
-def _effect(survey: Survey, shares: Floats) -> Floats:
-    """The cost of the errors that a unit step in each moved input makes, in the user's units."""
-    steps = survey.steps[: _horizons(survey, None, None)[1]] / survey.span[:, None]
-    whole = ((steps * survey.reach) ** 2 * shares[:, None]).sum(axis=(0, 1))
-    return np.asarray(np.maximum(whole, 0.01 * whole.max()) / survey.user_reach**2)
+def _effect(analysis: PlantAnalysis, shares: Floats) -> Floats:
+    """The cost of the errors that a unit step in each move makes, in the user's units."""
+    steps = analysis.steps[: _horizons(analysis, None, None)[1]] / analysis.span[:, None]
+    whole = ((steps * analysis.reach) ** 2 * shares[:, None]).sum(axis=(0, 1))
+    return np.asarray(np.maximum(whole, 0.01 * whole.max()) / analysis.user_reach**2)
 
 
-def _horizons(survey: Survey, horizon: int | None, moves: int | None) -> list[int]:
+def _horizons(analysis: PlantAnalysis, horizon: int | None, moves: int | None) -> list[int]:
     """The horizons to try, which outlast the dead time and most of the rise."""
     if horizon is not None:
-        if whole_number("horizon", horizon) <= survey.delay:
+        if whole_number("horizon", horizon) <= analysis.delay:
             raise InputError(
-                f"The horizon is {horizon}, but a move takes {survey.delay + 1} samples to show. "
-                f"Give at least {survey.rise + 1}, or leave it out."
+                f"The horizon is {horizon}, but a move takes {analysis.delay + 1} samples to show. "
+                f"Give at least {analysis.rise + 1}, or leave it out."
             )
         return [horizon]
-    length = int(np.clip(1.5 * (survey.rise - survey.lag), 10, 40))
-    return [survey.lag + max(length * n // 2, moves or 1) for n in (1, 2, 4, 8)]
+    length = int(np.clip(1.5 * (analysis.rise - analysis.lag), 10, 40))
+    return [analysis.lag + max(length * n // 2, moves or 1) for n in (1, 2, 4, 8)]
 
 
-def _knots(survey: Survey, horizon: int, moves: int | None) -> Ints:
+def _knots(analysis: PlantAnalysis, horizon: int, moves: int | None) -> Ints:
     if moves is not None:
         return np.arange(min(moves, horizon, MOST_VARIABLES + 1))
-    last = max(0.6 * (horizon - survey.lag), 1.0)
+    last = max(0.6 * (horizon - analysis.lag), 1.0)
     spread = np.geomspace(1, last + 1, _KNOTS).round().astype(np.int64) - 1
     knots = np.maximum(spread, np.arange(_KNOTS))
-    return np.asarray(knots[knots < horizon - survey.delay])
+    return np.asarray(knots[knots < horizon - analysis.delay])
 
 
 class PredictiveController(MPC):
@@ -150,11 +152,11 @@ class PredictiveController(MPC):
         random_state: int = 0,
     ) -> None:
         iterations = whole_number("iterations", iterations)
-        wiring = Wiring.of(model, limits, rate, manipulated, controlled)
-        wiring, soft = watch_outputs(wiring, output_limits)
-        plan = tune_plan(
-            partial(self.of, wiring),
-            Survey(model, wiring, noise),
+        channels = Channels.of(model, limits, rate, manipulated, controlled)
+        channels, soft = constrain_outputs(channels, output_limits)
+        plan = tune_predictive(
+            partial(self.of, channels),
+            PlantAnalysis(model, channels, noise),
             soft,
             horizon,
             None if moves is None else whole_number("moves", moves),
@@ -164,20 +166,22 @@ class PredictiveController(MPC):
             iterations,
             random_state,
         )
-        self._assemble(wiring, plan)
+        self._assemble(channels, plan)
 
 
-def watch_outputs(wiring: Wiring, output_limits: Any) -> tuple[Wiring, Floats]:
+def constrain_outputs(channels: Channels, output_limits: Any) -> tuple[Channels, Floats]:
     """Also read the outputs that have limits; return the limits of all that are read.
 
     A (low, high) pair is for the controlled outputs, unless it has a value for every output.
     """
     sides = output_limits if isinstance(output_limits, tuple | list) else ()
     for_all = hasattr(output_limits, "keys") or any(
-        np.shape(side) == (len(wiring.outputs),) != (len(wiring.controlled),) for side in sides
+        np.shape(side) == (len(channels.outputs),) != (len(channels.controlled),) for side in sides
     )
-    names = wiring.outputs if for_all else wiring.controlled
+    names = channels.outputs if for_all else channels.controlled
     limits = np.array(bounds(output_limits, names, "output_limits"))
     limited = np.array(names)[np.isfinite(limits).any(axis=0)].tolist()
-    wiring = replace(wiring, watched=tuple(n for n in limited if n not in wiring.controlled))
-    return wiring, limits[:, [names.index(name) for name in wiring.sensed]]
+    channels = replace(
+        channels, constrained=tuple(n for n in limited if n not in channels.controlled)
+    )
+    return channels, limits[:, [names.index(name) for name in channels.measured]]

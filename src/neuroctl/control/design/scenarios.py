@@ -1,4 +1,4 @@
-"""The rehearsal on which every kind is tuned.
+"""The scenarios on which every kind is tuned.
 
 The model stands in for the plant, through set-point steps across the range and a load step, with
 noisy readings. It is repeated with the gain too high, too low and with extra delay, and that is
@@ -7,13 +7,15 @@ where the margin for model error comes from.
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from neuroctl.control.controller import Controller, bind
-from neuroctl.control.design.analysis import Survey
+from neuroctl.control.design.analysis import PlantAnalysis
 from neuroctl.control.laws.shell import Shell
+from neuroctl.control.limits import per_signal
+from neuroctl.control.pid import PID, Gains
 from neuroctl.network.tape import WHOLE, Machine, advance
 from neuroctl.runtime import progress
 from neuroctl.runtime.arrays import Floats, Ints
@@ -26,7 +28,7 @@ _WORST = 10.0
 CLOCK, DELAY = range(2)
 
 
-class Stage(NamedTuple):
+class Simulation(NamedTuple):
     """A plant and its script. `moves` and `outputs` record the run, in the user's units.
 
     Row k of `moves` is the move before sample k. `counts` holds the CLOCK and the extra DELAY.
@@ -35,7 +37,7 @@ class Stage(NamedTuple):
     machine: Machine
     offset: Floats
     scale: Floats
-    sensed: Ints
+    measured: Ints
     tape: Floats
     r: Floats
     noise: Floats
@@ -47,7 +49,7 @@ class Stage(NamedTuple):
 
 
 @leaf
-def present(s: Stage, shell: Shell) -> None:
+def present(s: Simulation, shell: Shell) -> None:
     """Apply the move in force, and hand the shell the next set-points and readings."""
     k, states = s.counts[CLOCK], s.machine.states
     row = len(s.tape) - len(s.r) + k
@@ -57,8 +59,8 @@ def present(s: Stage, shell: Shell) -> None:
         u = s.moves[0, i] + s.gain[0] * move + s.load[k, i]
         s.tape[row - 1, states + i] = (u - s.offset[states + i]) / s.scale[states + i]
     advance(s.machine, s.tape, row, WHOLE)
-    for j in range(s.sensed.size):
-        channel = s.sensed[j]
+    for j in range(s.measured.size):
+        channel = s.measured[j]
         s.outputs[k, j] = s.tape[row, channel] * s.scale[channel] + s.offset[channel]
         shell.y[j] = s.outputs[k, j] + s.noise[k, j]
     for j in range(shell.r.size):
@@ -66,30 +68,36 @@ def present(s: Stage, shell: Shell) -> None:
     s.counts[CLOCK] = k + 1
 
 
-class Trial:
+class Scenarios:
     """Scores controllers: the IAE, plus a little for movement, over all the cases."""
 
     def __init__(
-        self, survey: Survey, random_state: int, weights: Floats | None = None, brief: bool = False
+        self,
+        analysis: PlantAnalysis,
+        random_state: int,
+        weights: Floats | None = None,
+        brief: bool = False,
     ) -> None:
-        """`weights` are the outputs' shares of the score. A `brief` trial visits only the ends."""
-        self.survey, rec, dwell = survey, survey.rec, survey.dwell
+        """`weights` are the outputs' shares of the score. `brief` ones visit only the ends."""
+        self.analysis, rec, dwell = analysis, analysis.rec, analysis.dwell
         self.rng = np.random.default_rng(whole_number("random_state", random_state, 0))
-        levels = survey.setpoints(
-            np.vstack([survey.centre, survey.tour[2:4] if brief else survey.tour])
+        levels = analysis.setpoints(
+            np.vstack([analysis.centre, analysis.tour[2:4] if brief else analysis.tour])
         )
         r = np.repeat(levels, [2, *[dwell] * (len(levels) - 2), 2 * dwell], axis=0)
-        self._travel = np.minimum(np.ptp(survey.wiring.limits[:2], axis=0), 3 * survey.user_reach)
+        self._travel = np.minimum(
+            np.ptp(analysis.channels.limits[:2], axis=0), 3 * analysis.user_reach
+        )
         self._weights = np.ones(r.shape[1]) if weights is None else weights
-        noise = survey.user_noise
-        load = np.zeros((len(r), survey.moved))
-        load[-dwell:, 0] = _LOAD * survey.user_reach[0]
-        self.stage = Stage(
+        noise = analysis.user_noise
+        load = np.zeros((len(r), analysis.n_mv))
+        load[-dwell:, 0] = _LOAD * analysis.user_reach[0]
+        self.simulation = Simulation(
             rec.machine(),
             rec.scaling.offset,
             rec.scaling.scale,
-            np.array(survey.sensed, dtype=np.int64),
-            np.tile(survey.centre, (rec.depth + len(r), 1)),
+            np.array(analysis.measured, dtype=np.int64),
+            np.tile(analysis.centre, (rec.depth + len(r), 1)),
             np.ascontiguousarray(r),
             noise * self.rng.normal(size=(len(r), noise.size)),
             load,
@@ -100,11 +108,19 @@ class Trial:
         )
         # Errors that linger count more, which rules out slow tails and lasting oscillation.
         self._lateness = 1 + 2 * (np.arange(-2, len(r) - 2) % dwell / dwell) ** 2
-        self._start = rec.scaling.undo(survey.centre)
+        self._start = rec.scaling.undo(analysis.centre)
         # Gain, extra delay and the share of the score.
-        self.cases = [(1.0, 0, 0.55), (1.4, 0, 0.2), (1.0, survey.late, 0.15), (0.7, 0, 0.1)]
+        self.cases = [(1.0, 0, 0.55), (1.4, 0, 0.2), (1.0, analysis.late, 0.15), (0.7, 0, 0.1)]
         if brief:
-            self.cases = [(0.85, 0, 0.7), (1.35, survey.late, 0.3)]
+            self.cases = [(0.85, 0, 0.7), (1.35, analysis.late, 0.3)]
+
+    def pid(self, kp: Any, ki: Any = 0.0, kd: Any = 0.0) -> PID:
+        """A PID with these gains per sample, on the signals and limits that `design` was given."""
+        channels, given = self.analysis.channels, {"kp": kp, "ki": ki, "kd": kd}
+        gains = np.column_stack(
+            [per_signal(v, channels.controlled, n, 0) for n, v in given.items()]
+        )
+        return PID.of(channels, Gains(gains, np.arange(len(gains)), np.zeros(len(gains))))
 
     def run(
         self,
@@ -114,19 +130,22 @@ class Trial:
         play: Callable[[], None] | None = None,
     ) -> Floats:
         """One case; returns the errors. `play` is a compiled stand-in for the loop here."""
-        stage, shell, survey = self.stage, controller.shell, self.survey
-        stage.gain[0], stage.counts[:] = gain, (0, delay)
-        shell.held[:], shell.y[:] = self._start[survey.rec.states :], self._start[survey.sensed]
-        shell.d[:] = shell.held[survey.moved :]
+        simulation, shell, analysis = self.simulation, controller.shell, self.analysis
+        simulation.gain[0], simulation.counts[:] = gain, (0, delay)
+        shell.held[:], shell.y[:] = (
+            self._start[analysis.rec.states :],
+            self._start[analysis.measured],
+        )
+        shell.d[:] = shell.held[analysis.n_mv :]
         controller._reset()
         if play is None:
-            plant, step = bind(present, stage, shell), controller._step
-            for _ in range(len(stage.r)):
+            plant, step = bind(present, simulation, shell), controller._step
+            for _ in range(len(simulation.r)):
                 plant()
                 step()
         else:
             play()
-        return stage.r - stage.outputs[:, : shell.r.size]
+        return simulation.r - simulation.outputs[:, : shell.r.size]
 
     def score(
         self,
@@ -135,15 +154,17 @@ class Trial:
         ceiling: float = np.inf,
     ) -> float:
         """Lower is better. Gives up early, once the score has passed `ceiling`."""
-        total, survey = 0.0, self.survey
-        price = _MOVEMENT * min(survey.rise, 30)
+        total, analysis = 0.0, self.analysis
+        price = _MOVEMENT * min(analysis.rise, 30)
         for gain, delay, share in self.cases:
             with np.errstate(all="ignore"):
                 errors = np.abs(self.run(controller, gain, delay, play))
                 errors = (
-                    np.fmin(errors / survey.user_span[: errors.shape[1]], _WORST) @ self._weights
+                    np.fmin(errors / analysis.user_span[: errors.shape[1]], _WORST) @ self._weights
                 )
-                moves = np.fmin(np.abs(np.diff(self.stage.moves, axis=0)) / self._travel, _WORST)
+                moves = np.fmin(
+                    np.abs(np.diff(self.simulation.moves, axis=0)) / self._travel, _WORST
+                )
             total += share * (errors @ self._lateness + price * moves.sum())
             if total > ceiling:
                 break

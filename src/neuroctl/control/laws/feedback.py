@@ -73,20 +73,20 @@ def network_move(net: Tapped, tuning: Floats, tape: Floats, k: int, y: float, r:
 @part
 def _look_ahead(shell: Shell, o: Observer, delay: int) -> float:
     """Run the model through the dead time, and return the output there."""
-    states = o.drift.size
+    states = o.disturbance.size
     for k in range(o.now, o.now + delay + 1):
         if k > o.now:
-            foresee(o.machine, o.tape, o.drift, k)
+            foresee(o.machine, o.tape, o.disturbance, k)
         for i in range(shell.held.size):
             o.tape[k, states + i] = scaled(o, states + i, shell.held[i])
-    return float(o.tape[o.now + delay, o.sensed[0]])
+    return float(o.tape[o.now + delay, o.measured[0]])
 
 
 @leaf
 def feedback_reset(shell: Shell, o: Observer, f: Feedback) -> None:
     """Rest at the held inputs and the reading."""
     seat(o, shell)
-    y, u = _look_ahead(shell, o, f.delay), scaled(o, o.drift.size, shell.held[0])
+    y, u = _look_ahead(shell, o, f.delay), scaled(o, o.disturbance.size, shell.held[0])
     f.memory[BIAS] = u - network_move(f.network, f.tuning, o.tape, o.now + f.delay + 1, y, y)
     f.memory[FIRST] = f.memory[SECOND] = y
     f.memory[MISMATCH], f.memory[ISSUED] = 0.0, u
@@ -95,7 +95,7 @@ def feedback_reset(shell: Shell, o: Observer, f: Feedback) -> None:
 
 @leaf
 def feedback_step(shell: Shell, o: Observer, f: Feedback) -> int:
-    status, memory, tuning, channel = screen(shell), f.memory, f.tuning, o.drift.size
+    status, memory, tuning, channel = screen(shell), f.memory, f.tuning, o.disturbance.size
     following = observe(o, shell, status != BAD_READING)
     if status == BAD_READING:
         return commit(shell, status)
@@ -104,9 +104,9 @@ def feedback_step(shell: Shell, o: Observer, f: Feedback) -> int:
     if not following or shell.started[0] == 0.0:
         feedback_reset(shell, o, f)
     memory[BIAS] += scaled(o, channel, shell.held[0]) - memory[ISSUED]
-    memory[MISMATCH] += tuning[FILTER] * (o.surprise[0] - memory[MISMATCH])
+    memory[MISMATCH] += tuning[FILTER] * (o.innovation[0] - memory[MISMATCH])
     y = _look_ahead(shell, o, f.delay)
-    r = scaled(o, o.sensed[0], shell.r[0]) - memory[MISMATCH]
+    r = scaled(o, o.measured[0], shell.r[0]) - memory[MISMATCH]
     gap = clip(memory[SECOND] - y, -tuning[STRIDE], tuning[STRIDE])
     move = network_move(f.network, tuning, o.tape, o.now + f.delay + 1, y, r)
     move += memory[BIAS] + tuning[INTEGRAL] * gap

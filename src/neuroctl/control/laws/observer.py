@@ -1,7 +1,7 @@
 """The model that runs inside a controller, corrected by each reading.
 
-A constant *drift* is added to the model's states at every sample, also in predictions. The
-readings correct both the recent states and the drift, through a fixed Kalman gain. The drift
+A constant *disturbance* is added to the model's states at every sample, also in predictions. The
+readings correct both the recent states and the disturbance, through a fixed Kalman gain. It
 stops changing only when the model agrees with the plant, which removes steady offset.
 """
 
@@ -17,28 +17,28 @@ class Observer(NamedTuple):
     """An estimator as kernels read it. All but `offset` and `scale` is in scaled units.
 
     Attributes:
-        sensed: the channel of each reading.
-        gain: (lags + 1, states, readings); for the states at lag 0, 1..., and last for the drift.
-        leap: for each reading, in the user's units, a surprise that starts the model afresh.
+        measured: the channel of each reading.
+        gain: (lags + 1, states, readings); for the states at lag 0, 1..., then the disturbance.
+        restart_gap: for each reading, in the user's units, an innovation that restarts the model.
         rest: a typical value of each state.
         settling: how many samples a reset runs for, to find the states that are not read.
         now: the row of `tape` for this sample. Later rows are room for predictions.
-        tape, drift: the state that is carried from step to step.
-        surprise: the latest readings minus their predictions.
+        tape, disturbance: the state that is carried from step to step.
+        innovation: the latest readings minus their predictions.
     """
 
     machine: Machine
     offset: Floats
     scale: Floats
-    sensed: Ints
+    measured: Ints
     gain: Floats
-    leap: Floats
+    restart_gap: Floats
     rest: Floats
     settling: int
     now: int
     tape: Floats
-    drift: Floats
-    surprise: Floats
+    disturbance: Floats
+    innovation: Floats
 
 
 @inlined
@@ -47,11 +47,11 @@ def scaled(o: Observer, channel: int, value: float) -> float:
 
 
 @inlined
-def foresee(m: Machine, tape: Floats, drift: Floats, k: int) -> None:
+def foresee(m: Machine, tape: Floats, disturbance: Floats, k: int) -> None:
     """Compute the states of row k from the rows before it."""
     advance(m, tape, k, WHOLE)
-    for state in range(drift.size):
-        tape[k, state] += drift[state]
+    for state in range(disturbance.size):
+        tape[k, state] += disturbance[state]
 
 
 @part
@@ -60,36 +60,36 @@ def observe(o: Observer, shell: Shell, good: bool) -> bool:
 
     Returns False if the model and the readings have parted, and it needs to be seated again.
     """
-    tape, now, states = o.tape, o.now, o.drift.size
+    tape, now, states = o.tape, o.now, o.disturbance.size
     for i in range(shell.held.size):
         tape[now, states + i] = scaled(o, states + i, shell.held[i])
-    foresee(o.machine, tape, o.drift, now + 1)
+    foresee(o.machine, tape, o.disturbance, now + 1)
     for row in range(now + 1):
         for channel in range(tape.shape[1]):
             tape[row, channel] = tape[row + 1, channel]
     if not good:
         return True
-    for j in range(o.sensed.size):
-        channel = o.sensed[j]
-        surprise = shell.y[j] - (tape[now, channel] * o.scale[channel] + o.offset[channel])
-        if not abs(surprise) <= o.leap[j]:
+    for j in range(o.measured.size):
+        channel = o.measured[j]
+        innovation = shell.y[j] - (tape[now, channel] * o.scale[channel] + o.offset[channel])
+        if not abs(innovation) <= o.restart_gap[j]:
             return False
-        o.surprise[j] = surprise / o.scale[channel]
+        o.innovation[j] = innovation / o.scale[channel]
     lags = len(o.gain) - 1
     for state in range(states):
-        for j in range(o.sensed.size):
-            o.drift[state] += o.gain[lags, state, j] * o.surprise[j]
+        for j in range(o.measured.size):
+            o.disturbance[state] += o.gain[lags, state, j] * o.innovation[j]
             for lag in range(lags):
-                tape[now - lag, state] += o.gain[lag, state, j] * o.surprise[j]
+                tape[now - lag, state] += o.gain[lag, state, j] * o.innovation[j]
     return True
 
 
 @part
 def seat(o: Observer, shell: Shell) -> None:
     """Make the held inputs and the readings an exact resting point of the model."""
-    tape, now, states = o.tape, o.now, o.drift.size
+    tape, now, states = o.tape, o.now, o.disturbance.size
     for state in range(states):
-        o.drift[state] = 0.0
+        o.disturbance[state] = 0.0
         for row in range(now + 1):
             tape[row, state] = o.rest[state]
     for i in range(shell.held.size):
@@ -100,13 +100,13 @@ def seat(o: Observer, shell: Shell) -> None:
             for state in range(states):
                 tape[now, state] = o.rest[state]
             break
-    for j in range(o.sensed.size):
-        tape[now, o.sensed[j]] = scaled(o, o.sensed[j], shell.y[j])
-        o.surprise[j] = 0.0
+    for j in range(o.measured.size):
+        tape[now, o.measured[j]] = scaled(o, o.measured[j], shell.y[j])
+        o.innovation[j] = 0.0
     for state in range(states):
-        o.drift[state] = 0.0
+        o.disturbance[state] = 0.0
         for row in range(now):
             tape[row, state] = tape[now, state]
-    foresee(o.machine, tape, o.drift, now + 1)
+    foresee(o.machine, tape, o.disturbance, now + 1)
     for state in range(states):
-        o.drift[state] = tape[now, state] - tape[now + 1, state]
+        o.disturbance[state] = tape[now, state] - tape[now + 1, state]

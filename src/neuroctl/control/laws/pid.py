@@ -224,13 +224,13 @@ def pid_step(shell: Shell, p: Loops) -> int:
     for j in range(p.pairs.size):
         memory, r, y = p.memory[j], shell.r[j], shell.y[j]
         _adapt(p.updater, p, j, r, y, shell.held[p.pairs[j]])
-        watched = p.tuning[j, KICK] * r - y
+        signal = p.tuning[j, KICK] * r - y
         if memory[FRESH]:
-            memory[ERROR], memory[LAST], memory[FRESH] = r - y, watched, 0.0
+            memory[ERROR], memory[LAST], memory[FRESH] = r - y, signal, 0.0
         memory[TERMS], memory[TERMS + 1] = r - y - memory[ERROR], r - y
-        memory[TERMS + 2] = (1 - p.tuning[j, SMOOTHING]) * (watched - memory[LAST] - memory[SLOPE])
+        memory[TERMS + 2] = (1 - p.tuning[j, SMOOTHING]) * (signal - memory[LAST] - memory[SLOPE])
         memory[SLOPE] += memory[TERMS + 2]
-        memory[ERROR], memory[LAST] = r - y, watched
+        memory[ERROR], memory[LAST] = r - y, signal
         memory[EARLIER], memory[READING] = memory[READING], y
         for i in range(3):
             shell.proposal[p.pairs[j]] += memory[GAINS + i] * memory[TERMS + i]

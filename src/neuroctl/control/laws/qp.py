@@ -1,6 +1,6 @@
 """The quadratic programme inside predictive control, by a primal active-set method.
 
-The variables are a plan: `moved` inputs at each of several knots, knot by knot. Each has bounds,
+The variables are a plan: `n_mv` inputs at each of several knots, knot by knot. Each has bounds,
 and may differ from the same input at the knot before by at most its REACH. Variables that are
 tied by active rate limits move as one group, and a group with an active bound does not move. So
 every iterate is feasible, and each step is one small Cholesky solve.
@@ -22,7 +22,7 @@ BOUND, TIE, GROUP = range(3)
 FLOOR, CEILING, STIFFNESS = range(3)
 
 
-class Programme(NamedTuple):
+class QP(NamedTuple):
     """A problem and its scratch space.
 
     Attributes:
@@ -34,7 +34,7 @@ class Programme(NamedTuple):
         active: rows BOUND and TIE (-1, 0 or 1: which side is active), and GROUP (-1 if fixed).
     """
 
-    moved: int
+    n_mv: int
     vectors: Floats
     smooth: Floats
     whole: Floats
@@ -46,10 +46,10 @@ class Programme(NamedTuple):
     active: Ints
 
 
-def new_programme(moved: int, knots: int, horizon: int, soft: Floats) -> Programme:
-    size, outputs = moved * knots, soft.shape[1]
-    return Programme(
-        moved,
+def new_qp(n_mv: int, knots: int, horizon: int, soft: Floats) -> QP:
+    size, outputs = n_mv * knots, soft.shape[1]
+    return QP(
+        n_mv,
         padded(SOLUTION + 1, size),
         padded(size + 1, size),
         padded(size + 1, size),
@@ -69,7 +69,7 @@ def excess(soft: Floats, j: int, value: float) -> float:
 
 
 @part
-def _release(gradient: Floats, active: Ints, moved: int) -> bool:
+def _release(gradient: Floats, active: Ints, n_mv: int) -> bool:
     """Drop the active limit that holds the cost up most; return False if none does."""
     size, best, kind, which = active.shape[1], 0.0, -1, 0
     for first in range(size):
@@ -79,12 +79,12 @@ def _release(gradient: Floats, active: Ints, moved: int) -> bool:
         while last == first or (last < size and active[TIE, last] != 0):
             whole += gradient[last]
             bound = last if active[BOUND, last] != 0 else bound
-            last += moved
+            last += n_mv
         if bound >= 0 and active[BOUND, bound] * whole > best:
             best, kind, which = active[BOUND, bound] * whole, BOUND, bound
         head = 0.0
-        for i in range(first + moved, last, moved):
-            head += gradient[i - moved]
+        for i in range(first + n_mv, last, n_mv):
+            head += gradient[i - n_mv]
             pull = active[TIE, i] * (-head if bound >= i else whole - head)
             if pull > best:
                 best, kind, which = pull, TIE, i
@@ -94,7 +94,7 @@ def _release(gradient: Floats, active: Ints, moved: int) -> bool:
 
 
 @part
-def _group(active: Ints, moved: int) -> int:
+def _group(active: Ints, n_mv: int) -> int:
     """Number the groups that are free to move, and return how many there are."""
     size, groups = active.shape[1], 0
     for first in range(size):
@@ -102,8 +102,8 @@ def _group(active: Ints, moved: int) -> int:
             last, fixed = first, False
             while last == first or (last < size and active[TIE, last] != 0):
                 fixed = fixed or active[BOUND, last] != 0
-                last += moved
-            for i in range(first, last, moved):
+                last += n_mv
+            for i in range(first, last, n_mv):
                 active[GROUP, i] = -1 if fixed else groups
             groups += 0 if fixed else 1
     return groups
@@ -150,7 +150,7 @@ def add_squares(slopes: Floats, weight: float, errors: Floats, skip: bool, out: 
 
 
 @inlined
-def _add_soft_limits(q: Programme) -> None:
+def _add_soft_limits(q: QP) -> None:
     """Make `whole` the Hessian and the gradient at X, with the soft limits that are passed."""
     for pack in range(q.whole.size // LANES):
         store(q.whole, pack, load(q.smooth, pack))
@@ -182,7 +182,7 @@ def _direction(v: Floats, whole: Floats, factor: Floats, group: Ints, groups: in
 
 
 @inlined
-def _search(q: Programme, longest: float) -> tuple[float, bool]:
+def _search(q: QP, longest: float) -> tuple[float, bool]:
     """The best length up to `longest` along DIRECTION, and whether a soft limit is crossed."""
     v, size, horizon = q.vectors, len(q.factor), q.outputs.shape[1]
     slope = curvature = 0.0
@@ -215,31 +215,31 @@ def _search(q: Programme, longest: float) -> tuple[float, bool]:
 
 
 @part
-def minimise(q: Programme) -> None:
+def minimise(q: QP) -> None:
     """Move X to the minimum, and `outputs` with it. The number of steps is bounded."""
-    v, active, moved, size = q.vectors, q.active, q.moved, len(q.factor)
+    v, active, n_mv, size = q.vectors, q.active, q.n_mv, len(q.factor)
     for i in range(size):  # GROUP says for now whether the variable's group has a bound already.
-        gap = v[X, i] - v[X, i - moved] if i >= moved else 0.0
+        gap = v[X, i] - v[X, i - n_mv] if i >= n_mv else 0.0
         active[TIE, i] = 0 if abs(gap) < 0.999999 * v[REACH, i] else 1 if gap > 0 else -1
-        fixed = active[TIE, i] != 0 and active[GROUP, i - moved] < 0
+        fixed = active[TIE, i] != 0 and active[GROUP, i - n_mv] < 0
         side = 1 if v[X, i] >= v[UPPER, i] else -1 if v[X, i] <= v[LOWER, i] else 0
         active[BOUND, i] = 0 if fixed else side
         active[GROUP, i] = -1 if fixed or side != 0 else 0
     settled = False
     for _ in range(4 * size + 16):
         _add_soft_limits(q)
-        if settled and not _release(q.whole[size], active, moved):
+        if settled and not _release(q.whole[size], active, n_mv):
             return
-        _direction(v, q.whole, q.factor, active[GROUP], _group(active, moved))
+        _direction(v, q.whole, q.factor, active[GROUP], _group(active, n_mv))
         longest, kind, which, side = 1.0, -1, 0, 0
         for i in range(size):
             step = v[DIRECTION, i]
             room = v[UPPER if step > 0 else LOWER, i] - v[X, i]
             if step != 0.0 and room / step < longest:
                 longest, kind, which, side = room / step, BOUND, i, 1 if step > 0 else -1
-            if i >= moved and step != v[DIRECTION, i - moved]:
-                step -= v[DIRECTION, i - moved]
-                room = (v[REACH, i] if step > 0 else -v[REACH, i]) - v[X, i] + v[X, i - moved]
+            if i >= n_mv and step != v[DIRECTION, i - n_mv]:
+                step -= v[DIRECTION, i - n_mv]
+                room = (v[REACH, i] if step > 0 else -v[REACH, i]) - v[X, i] + v[X, i - n_mv]
                 if room / step < longest:
                     longest, kind, which, side = room / step, TIE, i, 1 if step > 0 else -1
         longest = longest if longest > 0 else 0.0

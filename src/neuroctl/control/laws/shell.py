@@ -23,9 +23,9 @@ class Shell(NamedTuple):
     """What every law's kernels share, in the user's units.
 
     Attributes:
-        limits: rows LOW, HIGH and RATE for the moved inputs.
-        ranges: rows LOW, HIGH, LEAST and MOST for the moved inputs, the disturbances and the
-            sensed outputs. A reading beyond LEAST or MOST cannot be true.
+        limits: rows LOW, HIGH and RATE for the manipulated inputs.
+        ranges: rows LOW, HIGH, LEAST and MOST for the manipulated inputs, the disturbances and the
+            measured outputs. A reading beyond LEAST or MOST cannot be true.
         r, y, d: this sample's set-points, readings and disturbances, written by the caller.
         proposal: the move that the law asks for.
         held: the move in force, and then the last good disturbances.
@@ -51,9 +51,9 @@ def clip(value: float, low: float, high: float) -> float:
 @part
 def screen(shell: Shell) -> int:
     """BAD_READING, OUTSIDE or OK for r, y and d. An absurd but finite set-point is reined in."""
-    status, ranges, moved = OK, shell.ranges, shell.proposal.size
+    status, ranges, n_mv = OK, shell.ranges, shell.proposal.size
     for i in range(shell.d.size + shell.y.size):
-        value, at = shell.d[i] if i < shell.d.size else shell.y[i - shell.d.size], moved + i
+        value, at = shell.d[i] if i < shell.d.size else shell.y[i - shell.d.size], n_mv + i
         if not ranges[LEAST, at] <= value <= ranges[MOST, at]:
             return BAD_READING
         if not ranges[LOW, at] <= value <= ranges[HIGH, at]:
@@ -74,14 +74,14 @@ def commit(shell: Shell, status: int) -> int:
 
     After an override beyond the limits, the limits win over the rate.
     """
-    moved, limits = shell.proposal.size, shell.limits
+    n_mv, limits = shell.proposal.size, shell.limits
     if status != BAD_READING:
         for i in range(shell.d.size):
-            shell.held[moved + i] = shell.d[i]
-        for i in range(moved):
+            shell.held[n_mv + i] = shell.d[i]
+        for i in range(n_mv):
             if not np.isfinite(shell.proposal[i]):
                 status = FAILED
-    for i in range(moved):
+    for i in range(n_mv):
         u = shell.held[i]
         if status != BAD_READING and status != FAILED:
             u = clip(shell.proposal[i], u - limits[RATE, i], u + limits[RATE, i])

@@ -66,7 +66,7 @@ class AdaptiveSettings:
             object.__setattr__(self, name, value)
 
 
-class _Law(NamedTuple):
+class _AdaptiveLaw(NamedTuple):
     dt: float
     gain: float
     bandwidth: float
@@ -86,7 +86,7 @@ class _Law(NamedTuple):
 
 
 @part
-def _advance_path(p: _Law, jump: float, miss: float, span: float) -> None:
+def _advance_path(p: _AdaptiveLaw, jump: float, miss: float, span: float) -> None:
     """Move the path on, never more than a span from the plant, which is `miss` from the set-point.
 
     The path takes up set-point jumps and whatever the limits kept from the plant, so neither is
@@ -101,7 +101,7 @@ def _advance_path(p: _Law, jump: float, miss: float, span: float) -> None:
 
 
 @part
-def _limit_slope(p: _Law) -> None:
+def _limit_slope(p: _AdaptiveLaw) -> None:
     """Keep df/dy' below about 0.5 / dt. No plant that the samples resolve has more, and a network
     that false readings had taught more would make the move chatter between its limits."""
     most = 0.5 / p.dt * p.widths[1] / (2 * np.pi)  # Overlapping units add up to 2 pi.
@@ -114,7 +114,7 @@ def _limit_slope(p: _Law) -> None:
 
 
 @leaf
-def _step(shell: Shell, p: _Law) -> int:
+def _step(shell: Shell, p: _AdaptiveLaw) -> int:
     m, status = p.memory, screen(shell)
     if status == BAD_READING:
         m[GAP] += 1.0
@@ -157,7 +157,7 @@ def _step(shell: Shell, p: _Law) -> int:
 
 
 @leaf
-def _reset(shell: Shell, p: _Law) -> None:
+def _reset(shell: Shell, p: _AdaptiveLaw) -> None:
     rest(shell, p.memory)
     p.memory[READING] = shell.y[0]
 
@@ -215,7 +215,7 @@ class RBFAdaptiveController(Controller):
         numbers = s.gain, s.bandwidth, s.stiffness, s.learning, s.leak, s.robust, s.boundary
         arrays = (np.zeros(size) for size in (len(centres), VELOCITY + 1, 2, len(centres)))
         dt = positive_number("dt", self.dt)
-        self._law = _Law(dt, *numbers, bool(s.measured), s.ranges, centres, widths, *arrays)
+        self._law = _AdaptiveLaw(dt, *numbers, bool(s.measured), s.ranges, centres, widths, *arrays)
         return bind(_reset, self.shell, self._law), bind(_step, self.shell, self._law)
 
     def _memory(self) -> dict[str, Floats]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl.control.channels import Wiring
+from neuroctl.control.channels import Channels
 from neuroctl.control.controller import cells
 from neuroctl.control.laws.shell import Shell, commit
 from neuroctl.runtime.arrays import Floats, as_columns
@@ -93,10 +93,12 @@ def checked_ranges(ranges: Any, counts: tuple[int, ...], meaning: str) -> Floats
     return rows.copy()
 
 
-def single_loop(names: tuple[str, str], dt: Any, limits: Any, rate: Any, ranges: Floats) -> Wiring:
+def single_loop(
+    names: tuple[str, str], dt: Any, limits: Any, rate: Any, ranges: Floats
+) -> Channels:
     """The shell flags an output beyond the first of the ranges, as it would a logged range."""
-    wiring = Wiring.plain(names[:1], names[1:], dt, limits, rate)
-    return replace(wiring, logged=np.column_stack([(-np.inf, np.inf), ranges[0]]))
+    channels = Channels.plain(names[:1], names[1:], dt, limits, rate)
+    return replace(channels, logged=np.column_stack([(-np.inf, np.inf), ranges[0]]))
 
 
 def grid(ranges: Floats, units: int) -> tuple[Floats, Floats]:

@@ -40,7 +40,7 @@ FEEDBACK = SHARED
 _TILINGS = 32
 _FADE = 0.05
 
-# Cells of `_Law.review`. STAGE counts down through the spells after a setback.
+# Cells of `_FeedbackErrorLaw.review`. STAGE counts down through the spells after a setback.
 SQUARES, SAMPLES, BEST, LENGTH, PACE, STAGE = range(6)
 _SHORTEST, _LONGEST = 10.0, 320.0  # Spells, in time constants of the learning.
 _SLOWEST = 4.0**-5
@@ -75,7 +75,7 @@ class FeedbackErrorSettings:
             object.__setattr__(self, name, value)
 
 
-class _Law(NamedTuple):
+class _FeedbackErrorLaw(NamedTuple):
     """`point` is the network's input at the last step, and `kept` are the best weights so far.
 
     `h`, `place` and `cells` are scratch.
@@ -100,7 +100,7 @@ class _Law(NamedTuple):
 
 
 @part
-def _recall(p: _Law, change: float) -> float:
+def _recall(p: _FeedbackErrorLaw, change: float) -> float:
     """The network's output at `point`, which then moves by `change`."""
     if p.tiled:
         active_cells(p.grids, p.point, p.place, p.cells)
@@ -124,7 +124,7 @@ def _copy(source: Floats, target: Floats) -> None:
 
 
 @part
-def _review(p: _Law) -> None:
+def _review(p: _FeedbackErrorLaw) -> None:
     """Undo learning that has made the feedback grow, as it does where the loop lags by over 90°.
 
     The feedback's mean square is taken over spells. Twice the best is a setback: the best weights
@@ -152,7 +152,7 @@ def _review(p: _Law) -> None:
 
 
 @leaf
-def _step(shell: Shell, p: _Law) -> int:
+def _step(shell: Shell, p: _FeedbackErrorLaw) -> int:
     m, status = p.memory, screen(shell)
     if status == BAD_READING:
         m[GAP] += 1.0
@@ -230,7 +230,7 @@ class FeedbackErrorController(Controller):
         arrays += map(np.zeros, sizes)
         arrays.append(np.zeros(_TILINGS, np.int64))
         numbers = float(self.dt or 1), s.kp, s.kd, s.learning
-        self._law = law = _Law(*numbers, tiled, self._tiles.grids, *arrays)
+        self._law = law = _FeedbackErrorLaw(*numbers, tiled, self._tiles.grids, *arrays)
         return bind(rest, self.shell, law.memory), bind(_step, self.shell, law)
 
     def _memory(self) -> dict[str, Floats]:

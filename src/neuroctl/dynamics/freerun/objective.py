@@ -8,7 +8,7 @@ import numpy as np
 
 from neuroctl.dynamics.freerun import schur
 from neuroctl.dynamics.freerun.schedule import Schedule, schedule, stacked
-from neuroctl.dynamics.freerun.sensitivity import Summer, Wiring, simulate
+from neuroctl.dynamics.freerun.sensitivity import JacobianLayout, Summer, simulate
 from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.runtime.arrays import Floats, Ints
@@ -143,13 +143,13 @@ class FreeRunObjective(Objective):
         return readings
 
     @cached_property
-    def _wiring(self) -> Wiring:
+    def _layout(self) -> JacobianLayout:
         own, basis = self.variables, self.starts.basis if self.starts else None
-        return Wiring(self.recurrence, own.free, own.scale, basis)
+        return JacobianLayout(self.recurrence, own.free, own.scale, basis)
 
     @cached_property
     def _summers(self) -> list[Summer]:
-        return [Summer(self._wiring, machine, plan, ring) for _, plan, machine, ring in self._parts]
+        return [Summer(self._layout, machine, plan, ring) for _, plan, machine, ring in self._parts]
 
     def _load(self, weights: Floats) -> None:
         self._weights[self._free] = self._anchor + self._scale * weights[: self.size]
@@ -160,11 +160,11 @@ class FreeRunObjective(Objective):
     def _sum(self, weights: Floats, with_gram: bool) -> tuple[float, Floats, Floats]:
         self._load(weights)
         size, used, depth = self.size, self.size + self._each, self.recurrence.depth
-        by_run = np.zeros((len(self._first), self._each, self._wiring.width))
+        by_run = np.zeros((len(self._first), self._each, self._layout.width))
         parts = map_blocks(
             lambda own: own.products(self._tape, depth, by_run, with_gram), self._summers
         )
-        total, states = reduce(np.add, parts), by_run.reshape(-1, self._wiring.width)
+        total, states = reduce(np.add, parts), by_run.reshape(-1, self._layout.width)
         gram = np.concatenate([total[:size, :used], states[:, :used]])
         return 0.5 * float(total[-1, -1]), np.append(total[-1, :size], states[:, -1]), gram
 

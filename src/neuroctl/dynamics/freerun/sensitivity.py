@@ -45,7 +45,7 @@ class Columns(NamedTuple):
     deep: bool
 
 
-class Wiring:
+class JacobianLayout:
     """Where each free weight sits in the network.
 
     The Jacobian has further columns for the z of an initial state `basis @ z`. If the weights are
@@ -115,16 +115,18 @@ class Wiring:
 class Summer:
     """One thread's room for summing J'J over a plan, a block of the Jacobian at a time."""
 
-    def __init__(self, wiring: Wiring, machine: Machine, plan: Schedule, ring: Floats) -> None:
+    def __init__(
+        self, places: JacobianLayout, machine: Machine, plan: Schedule, ring: Floats
+    ) -> None:
         outputs, rows = plan.emphasis.shape[1], min(plan.emphasis.size, _BLOCK)
-        self._wiring, self._fixed = wiring, (machine, wiring.columns(), plan)
-        self._state = ring, wiring.slope_ring(), aligned(outputs, wiring.width)
-        self._jacobian = aligned(rows + outputs, wiring.width)
+        self._layout, self._fixed = places, (machine, places.columns(), plan)
+        self._state = ring, places.slope_ring(), aligned(outputs, places.width)
+        self._jacobian = aligned(rows + outputs, places.width)
 
     def products(self, tape: Floats, depth: int, by_run: Floats, with_gram: bool) -> Floats:
         """[J r]' [J r], or only its last row. See `fill_jacobian` for `by_run`."""
         (machine, columns, plan), slopes = self._fixed, self._state[1]
-        self._wiring.load(machine.weights, columns)
+        self._layout.load(machine.weights, columns)
         row, total = 0, None
         while True:
             row, filled = fill_jacobian(

@@ -78,7 +78,7 @@ def has_feedback(runs: Sequence[Run]) -> bool:
     y, memory = np.nan_to_num(held(y)), min(40, len(y) // (6 * u.shape[1]), 1 + 200 // u.shape[1])
     past = _lagged(u, range(1, max(memory, order) + 1))
 
-    def surprises(target: Floats, X: Floats) -> Floats:
+    def innovations(target: Floats, X: Floats) -> Floats:
         """What X does not predict, refitted without the largest, such as set-point steps."""
         X, target = X[max(memory, order) :], target[max(memory, order) :]
         left = np.zeros(target.shape)
@@ -93,13 +93,16 @@ def has_feedback(runs: Sequence[Run]) -> bool:
         return np.asarray((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-6))
 
     both = np.hstack([past, _lagged(y, range(1, order + 1))])
-    moves, unforced = surprises(u[:, moving], past), surprises(u[:, moving], np.hstack([both, y]))
+    moves, unforced = (
+        innovations(u[:, moving], past),
+        innovations(u[:, moving], np.hstack([both, y])),
+    )
     # A control law explains the input exactly, except where its set-point moves.
     usual = np.median(np.abs(unforced), axis=0)
     lawful = usual < 0.2 * np.median(np.abs(moves), axis=0)
     if np.any(lawful & (unforced.std(axis=0) > 10 * usual + 1e-4)):
         return True
-    outputs, inputs = standard(surprises(y, both)), standard(moves)
+    outputs, inputs = standard(innovations(y, both)), standard(moves)
     answers = [np.abs(outputs[:-lag].T @ inputs[lag:]).max() / len(inputs) for lag in (1, 2, 3)]
     return bool(max(answers) > max(4.5 / np.sqrt(len(inputs)), 0.15))
 
