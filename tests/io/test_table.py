@@ -391,3 +391,9 @@ def test_a_table_can_be_edited_after_reading(read):
 
 def test_missing_marks_may_come_as_an_array(read):
     assert_array_equal(read("t,y\n0,-200\n1,2", missing=np.array([-200, -1])).y, [NAN, 2])
+
+
+def test_empty_and_converted_cells_are_noted_in_plain_words(read):
+    assert "Cells with no value: 1 in flow." in notes(read("t,flow\n0,1\n1,\n2,3\n"))
+    rows = [[f"c{i}" for i in range(30)], *[["1.5"] * 30] * 20, ["Bad"] * 30, ["2"] * 30]
+    assert "Cells were also counted" in notes(read("\n".join(map(",".join, rows))))

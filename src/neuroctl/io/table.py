@@ -108,9 +108,9 @@ def _finish(cells: DataRows, options: Options) -> pd.DataFrame:
             remarked.append(name)
             notes += found if len(remarked) <= _MOST_NOTED else []
     if rest := remarked[_MOST_NOTED:]:
-        notes.append(f"DataRows were also counted as missing or converted in {some(rest, 40)}.")
+        notes.append(f"Cells were also counted as missing or converted in {some(rest, 40)}.")
     if gaps:
-        notes.append(f"DataRows with no value: {some(gaps, 8)}.")
+        notes.append(f"Cells with no value: {some(gaps, 8)}.")
     table = pd.DataFrame(columns, copy=False)
     if len(names) > 2 * len(table) + 10 and not options.transpose:
         notes.append(
