@@ -99,7 +99,7 @@ class _Reader:
         return inputs, as_columns(y, "A partition of y")
 
     def scan(self, X: Any, y: Any) -> tuple[int, dict[int, str], Floats] | None:
-        """The number of tame rows, the wild ones, and the ends of the inputs; None if empty."""
+        """The number of rows kept, the outliers, and the ends of the inputs; None if empty."""
         if not _count(X, y):
             return None
         X, Y = self.rows(X, y)

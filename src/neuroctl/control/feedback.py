@@ -32,7 +32,7 @@ def tapped(network: Network, lags: Ints, channels: Ints, weights: Floats | None 
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """The settings of `feedback_law.Feedback`, in the estimator's scaled units.
+    """The settings of `laws.feedback.Feedback`, in the estimator's scaled units.
 
     `lead` is how many samples past the dead time the network aims.
     """

@@ -194,11 +194,7 @@ def closed_loop(
     channels, r = controller.channels, _schedule(reference, controller.outputs, "reference")
     start, reading = plant.reset()
     controller.reset(start, reading)
-    first, count, order = (
-        controller.shell.held.copy(),
-        len(channels.manipulated),
-        channels.input_order,
-    )
+    first, count = controller.shell.held.copy(), len(channels.manipulated)
     inputs, y = np.tile(first, (len(r), 1)), np.empty((len(r), len(channels.measured)))
     if disturbances is not None:
         d = _schedule(disturbances, channels.disturbances, "disturbances")
@@ -208,7 +204,7 @@ def closed_loop(
     predictive = controller.settings if isinstance(controller, MPC) else None
     ahead = 1 + (predictive.horizon if predictive else _LONGEST_PREVIEW)
     levels = r[:, 0].tolist() if r.shape[1] == 1 else r
-    statuses, seconds, back = [], np.empty(len(r)), np.argsort(order)
+    statuses, seconds, back = [], np.empty(len(r)), np.argsort(channels.input_order)
     for k, row in enumerate(inputs):
         d_now = row[count:] if count < row.size else None
         began = time.perf_counter()

@@ -27,7 +27,7 @@ def gain_network() -> Network:
 
 @dataclass(frozen=True, eq=False)
 class Learning:
-    """How gains are updated, with one row for each loop. See `pid_law`.
+    """How gains are updated, with one row for each loop. See `laws.pid`.
 
     Attributes:
         least, most: the bounds of the gains; `least` is the one nearer to 0.

@@ -54,10 +54,8 @@ class Jacobian:
 
     def update(self, lags: Ints, channels: Ints) -> Floats:
         """The matrix that moves these cells of the tape on, given by channel and then by lag."""
-        A, new = (
-            np.eye(lags.size, k=-1) * (lags > 1)[:, None],
-            (lags == 1) & (channels < self.states.size),
-        )
+        A = np.eye(lags.size, k=-1) * (lags > 1)[:, None]
+        new = (lags == 1) & (channels < self.states.size)
         A[new] = self.slopes[lags, :, channels].T[channels[new]]
         return A
 

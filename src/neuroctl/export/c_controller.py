@@ -35,6 +35,7 @@ def describe_controller(ctl: Controller, precision: Precision) -> dict[str, Any]
     precision.check_signals(
         channels.manipulated + channels.disturbances + channels.measured, typical
     )
+    model = None if isinstance(ctl, PID) else ctl.settings.estimator.recurrence
     return {
         "kind": "controller",
         "title": ctl.summary().title,
@@ -45,9 +46,7 @@ def describe_controller(ctl: Controller, precision: Precision) -> dict[str, Any]
         "limits": _inward(channels.limits, precision),
         "first_held": new_shell(channels).held,
         "transfers": transfers_of(*layouts),
-        "sparse": None
-        if isinstance(ctl, PID)
-        else sparse_network(ctl.settings.estimator.recurrence.network),
+        "sparse": model and sparse_network(model.network),
         "dense": law != "predictive",
         "derivatives": law != "feedback",
         "test": _self_test(ctl, typical, precision, law),
@@ -83,11 +82,8 @@ def _self_test(
     therefore told after every step that Python's move was applied.
     """
     ctl, channels = copy.deepcopy(original), original.channels
-    manipulated, held, k = (
-        len(channels.manipulated),
-        len(channels.inputs),
-        np.arange(_SAMPLES)[:, None],
-    )
+    n_mv, held = len(channels.manipulated), len(channels.inputs)
+    k = np.arange(_SAMPLES)[:, None]
     levels = np.where(k < 3, 0.0, np.where(k < 20, 0.05, -0.03))
     response = np.convolve(levels[:, 0], 0.2 * 0.8 ** k[:, 0])[:_SAMPLES, None]
     waves = np.sin(k * (1 + np.arange(len(typical))) / 2)
@@ -95,25 +91,20 @@ def _self_test(
         typical.undo(response * (np.arange(len(typical)) >= held) + waves / 500)
     )
     r = precision.round(typical.undo(levels)[:, held : held + len(channels.controlled)])
-    d, y = signals[:, manipulated:held], signals[:, held:]
+    d, y = signals[:, n_mv:held], signals[:, held:]
     y[_BAD_SAMPLE] = np.nan
     start = signals[0, np.argsort(channels.input_order)]
     ctl.reset(start, y[0])
-    moves, applied, statuses = (
-        np.empty((_SAMPLES, manipulated)),
-        np.empty((_SAMPLES, manipulated)),
-        [],
-    )
+    moves, applied = np.empty((2, _SAMPLES, n_mv))
+    statuses = []
     for n in range(_SAMPLES):
         moves[n] = ctl.step(r[n], y[n], d[n] if d.size else None)
-        applied[n] = (
-            signals[n, :manipulated] if n == _OVERRIDDEN_SAMPLE else precision.round(moves[n])
-        )
+        applied[n] = signals[n, :n_mv] if n == _OVERRIDDEN_SAMPLE else precision.round(moves[n])
         statuses.append(STATUSES.index(ctl.status))
         if law != "pid" or n == _OVERRIDDEN_SAMPLE:
             ctl.override(applied[n])
     share = max(precision.agreement, _ITERATIVE if law == "predictive" else 0.0)
-    size = np.maximum(typical.scale[:manipulated], np.ptp(moves, axis=0))
+    size = np.maximum(typical.scale[:n_mv], np.ptp(moves, axis=0))
     return {
         "start": start,
         "r": r,

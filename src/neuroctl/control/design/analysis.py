@@ -42,7 +42,7 @@ class PlantAnalysis:
 
     def __init__(self, model: DynamicModel, channels: Channels, noise: Any = None) -> None:
         self.channels, self.rec = channels, as_controlled(model.recurrence, channels)
-        rec, self.measured, self.n_mv = (self.rec, channels.output_order, len(channels.manipulated))
+        rec, self.measured, self.n_mv = self.rec, channels.output_order, len(channels.manipulated)
         if (kept := rec.slots[0].max(initial=1) * rec.states) > _MOST_CELLS:
             raise InputError(
                 f"The model keeps {kept} past values of its states, and a controller "
@@ -197,9 +197,8 @@ class PlantAnalysis:
     def start(self) -> tuple[Floats, Floats]:
         """All of the model's inputs and outputs at the centre, in its own order and units."""
         row = self.rec.scaling.undo(self.centre)
-        return row[self.rec.states :][np.argsort(self.channels.input_order)], row[
-            : self.rec.outputs
-        ]
+        inputs = row[self.rec.states :][np.argsort(self.channels.input_order)]
+        return inputs, row[: self.rec.outputs]
 
     def sweep(self, mv: int) -> Floats:
         """Rows along the working range of one manipulated input."""
@@ -263,10 +262,8 @@ def _working_range(channels: Channels) -> Floats:
     """Of the manipulated inputs and the disturbances. With no log and no limits it is -1 to 1."""
     n_mv, logged = len(channels.manipulated), channels.ranges[:, : len(channels.inputs)]
     low, high = logged.copy()
-    least, most = (
-        np.maximum(low[:n_mv], channels.limits[0]),
-        np.minimum(high[:n_mv], channels.limits[1]),
-    )
+    least = np.maximum(low[:n_mv], channels.limits[0])
+    most = np.minimum(high[:n_mv], channels.limits[1])
     low[:n_mv] = np.where(least < most, least, channels.limits[0])
     high[:n_mv] = np.where(least < most, most, channels.limits[1])
     low = np.where(np.isfinite(low), low, np.minimum(high, 1.0) - 2)

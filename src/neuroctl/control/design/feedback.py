@@ -40,9 +40,8 @@ def require_suitable(analysis: PlantAnalysis, kind: str) -> None:
     if (len(channels.manipulated), len(channels.controlled)) != (1, 1):
         raise InputError(
             f"{kind} control is for a single loop, but there are the inputs "
-            f"{list(channels.manipulated)} "
-            f"and the outputs {list(channels.controlled)}. {remedy}, or pick one of each with "
-            "manipulated= and controlled=."
+            f"{list(channels.manipulated)} and the outputs {list(channels.controlled)}. "
+            f"{remedy}, or pick one of each with manipulated= and controlled=."
         )
     analysis.require_one_sign(kind, 0, 0)
     if kind == "internal-model" and not analysis.stable:
@@ -59,9 +58,8 @@ def require_suitable(analysis: PlantAnalysis, kind: str) -> None:
 
 def _minimum_phase(analysis: PlantAnalysis) -> bool:
     """A fit to a noisy log has stray zeros, which count only if the step response shows them."""
-    outside = int(
-        (np.abs(analysis.linear.zeros(analysis.measured[0], analysis.delay)) > 1.001).sum()
-    )
+    zeros = analysis.linear.zeros(analysis.measured[0], analysis.delay)
+    outside = int((np.abs(zeros) > 1.001).sum())
     if analysis.channels.logged is None or not outside:
         return not outside
     step = analysis.steps[analysis.delay :, 0, 0] / analysis.steps[-1, 0, 0]
@@ -115,14 +113,12 @@ class NetworkTrainer:
         starts[:, self.u + 1 :] = self.rng.uniform(
             analysis.low[1:], analysis.high[1:], (_SAMPLES, analysis.low.size - 1)
         )
-        tapes, rise = (
-            np.repeat(starts[:, None], self.model.depth + 1, 1),
-            analysis.rise - analysis.delay,
-        )
+        tapes = np.repeat(starts[:, None], self.model.depth + 1, 1)
+        rise = analysis.rise - analysis.delay
         for samples in (min(rise // 2, 50), min(rise // 4, 25), *[1] * min(self.model.depth, 4)):
-            manipulated = self._run(tapes, self._moves(starts[:, self.u]), samples)
-            keep = self._usable(manipulated) & (self.rng.random(_SAMPLES) < 0.8)
-            tapes[keep] = manipulated[keep]
+            later = self._run(tapes, self._moves(starts[:, self.u]), samples)
+            keep = self._usable(later) & (self.rng.random(_SAMPLES) < 0.8)
+            tapes[keep] = later[keep]
         return tapes
 
     def _start(self, X: Floats, outputs: int) -> tuple[Network, Floats, Floats]:

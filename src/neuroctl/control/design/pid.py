@@ -33,15 +33,12 @@ def pair(analysis: PlantAnalysis, kind: str) -> Ints:
             f"{kind} control needs an input for each of {list(channels.controlled)}, and has only "
             f'{list(channels.manipulated)}. Pick fewer with controlled=, or use kind="predictive".'
         )
-    gains = (
-        analysis.gains(analysis.centre)
-        * analysis.reach
-        / analysis.span[: len(channels.controlled), None]
-    )
+    spans = analysis.span[: len(channels.controlled), None]
+    gains = analysis.gains(analysis.centre) * analysis.reach / spans
     relative = gains * np.linalg.pinv(gains).T
     pairs = linear_sum_assignment(np.abs(np.log(relative.clip(min=1e-12))))[1]
-    for output, manipulated in enumerate(pairs):
-        analysis.require_one_sign(kind, output, manipulated)
+    for output, mv in enumerate(pairs):
+        analysis.require_one_sign(kind, output, mv)
     if np.linalg.matrix_rank(gains, rtol=1e-6) < len(gains):
         raise InputError(
             f"{kind} control cannot work here: the inputs do not move the outputs independently. "

@@ -76,11 +76,8 @@ def textbook_gains(scenarios: Scenarios, kind: str, learning: float) -> Gains:
     else:
         tuned, scaling = tune_gains(scenarios, kind), _scaling(scenarios, pairs)
         weights, slope = _identifiers(scenarios, tuned, scaling)
-        gains, rates, most = (
-            most * [0.03, 0.01, 0.03],
-            0.2 * np.abs(slope)[:, None] * ones,
-            10 * most,
-        )
+        gains, most = most * [0.03, 0.01, 0.03], 10 * most
+        rates = 0.2 * np.abs(slope)[:, None] * ones
         sensitivity = slope
     unused = np.zeros(loops), np.ones(loops), 0 * ones, np.zeros((loops, 3, 0))
     bounded = kind, True, least, most, learning * rates, 0.0, momentum, sensitivity, scaling
@@ -99,10 +96,8 @@ def _scaling(scenarios: Scenarios, pairs: Ints) -> Floats:
 def _echo(scenarios: Scenarios, tuned: Gains) -> Floats:
     """Each term's part of the closed loop's impulse response, by FFT on a circle outside z = 1."""
     analysis, scale = scenarios.analysis, scenarios.analysis.rec.scaling.scale
-    radius, lags = (
-        1 + 10 / _POINTS,
-        np.arange(1, min(analysis.dwell, _LONGEST_ECHO + analysis.lag) + 1),
-    )
+    radius = 1 + 10 / _POINTS
+    lags = np.arange(1, min(analysis.dwell, _LONGEST_ECHO + analysis.lag) + 1)
     z = radius * np.exp(2j * np.pi * np.fft.rfftfreq(_POINTS))
     plant = analysis.linear.transfer(z)[:, analysis.controlled][:, :, tuned.pairs]
     plant = plant * scale[analysis.controlled, None] / scale[analysis.moves][tuned.pairs]
@@ -130,9 +125,8 @@ def _identifiers(scenarios: Scenarios, tuned: Gains, scaling: Floats) -> tuple[F
     centres = 1.5 - 3.0 * (np.arange(RBF_UNITS)[:, None] >> np.arange(3) & 1)
     weights, slopes = [], []
     for j, (y_centre, y_scale, u_centre, u_scale) in enumerate(scaling):
-        y = np.nan_to_num(
-            (simulation.outputs[:, j] + simulation.noise[:, j] - y_centre) / y_scale
-        ).clip(-9, 9)
+        readings = simulation.outputs[:, j] + simulation.noise[:, j]
+        y = np.nan_to_num((readings - y_centre) / y_scale).clip(-9, 9)
         u = (simulation.moves[:, tuned.pairs[j]] - u_centre) / u_scale
         k = np.arange(delay + 2, len(y))
         offsets = centres - np.column_stack([u[k - delay], y[k - 1], y[k - 2]])[:, None]

@@ -132,10 +132,8 @@ class Scenarios:
         """One case; returns the errors. `play` is a compiled stand-in for the loop here."""
         simulation, shell, analysis = self.simulation, controller.shell, self.analysis
         simulation.gain[0], simulation.counts[:] = gain, (0, delay)
-        shell.held[:], shell.y[:] = (
-            self._start[analysis.rec.states :],
-            self._start[analysis.measured],
-        )
+        shell.held[:] = self._start[analysis.rec.states :]
+        shell.y[:] = self._start[analysis.measured]
         shell.d[:] = shell.held[analysis.n_mv :]
         controller._reset()
         if play is None:
@@ -159,12 +157,10 @@ class Scenarios:
         for gain, delay, share in self.cases:
             with np.errstate(all="ignore"):
                 errors = np.abs(self.run(controller, gain, delay, play))
-                errors = (
-                    np.fmin(errors / analysis.user_span[: errors.shape[1]], _WORST) @ self._weights
-                )
-                moves = np.fmin(
-                    np.abs(np.diff(self.simulation.moves, axis=0)) / self._travel, _WORST
-                )
+                errors /= analysis.user_span[: errors.shape[1]]
+                errors = np.fmin(errors, _WORST) @ self._weights
+                moves = np.abs(np.diff(self.simulation.moves, axis=0))
+                moves = np.fmin(moves / self._travel, _WORST)
             total += share * (errors @ self._lateness + price * moves.sum())
             if total > ceiling:
                 break

@@ -1,8 +1,8 @@
 """The model that runs inside a controller, corrected by each reading.
 
 A constant *disturbance* is added to the model's states at every sample, also in predictions. The
-readings correct both the recent states and the disturbance, through a fixed Kalman gain. It
-stops changing only when the model agrees with the plant, which removes steady offset.
+readings correct both the recent states and the disturbance, through a fixed Kalman gain. The
+disturbance settles only when the model agrees with the plant, which removes steady offset.
 """
 
 from typing import NamedTuple
