@@ -90,6 +90,15 @@ class Gains:
             raise InputError(f"smoothing is {self.smoothing}. Give at least 0 and less than 1.")
 
 
+def given_gains(
+    channels: Channels, pairs: Ints, kp: Any, ki: Any, kd: Any, smoothing: Any, kick: float = 0.0
+) -> Gains:
+    """From the user's values: each one number, or one for each controlled output."""
+    given = {"kp": kp, "ki": ki, "kd": kd, "smoothing": smoothing}
+    table = np.column_stack([per_signal(v, channels.controlled, n, 0) for n, v in given.items()])
+    return Gains(table[:, :3], pairs, table[:, 3], kick)
+
+
 class PID(Controller):
     """u[k] = u[k-1] + kp (e[k] - e[k-1]) + ki e[k] + kd (D[k] - D[k-1]).
 
@@ -116,9 +125,9 @@ class PID(Controller):
         loops = len(outputs or inputs or ()) or max(np.size(v) for v in (kp, ki, kd))
         names = inputs or default_names("u", loops), outputs or default_names("y", loops)
         channels = Channels.plain(*names, dt, limits, rate)
-        given = {"kp": kp, "ki": ki, "kd": kd, "smoothing": smoothing}
-        table = np.column_stack([per_signal(v, channels.outputs, n, 0) for n, v in given.items()])
-        self._assemble(channels, Gains(table[:, :3], np.arange(loops), table[:, 3], kick))
+        self._assemble(
+            channels, given_gains(channels, np.arange(loops), kp, ki, kd, smoothing, kick)
+        )
 
     def _build(self) -> tuple[Callable[[], Any], Callable[[], int]]:
         s, learning, loops = self.settings, self.settings.learning, len(self.outputs)

@@ -115,3 +115,28 @@ def test_a_registered_kind_is_designed_saved_and_kept_within_its_limits(own_kind
     assert controller.step(1.0, 0.0) == 2
     with pytest.raises(nc.InputError, match="built-in"):
         nc.register_kind("pid", integral)
+    with pytest.raises(nc.InputError, match="built-in"):
+        nc.register_kind("all", integral)
+
+
+def test_a_registered_kind_pairs_its_loops_as_the_tuned_pid_does(own_kinds):
+    crossed = narx([[0.8, 0, 0.02, 0.2], [0, 0.7, 0.3, 0.03]], 1, 1)
+    tuned = nc.design(crossed, "pid", limits=(-1, 1))
+    nc.register_kind("given", lambda scenarios, **gains: scenarios.pid(**gains))
+    gains = dict(zip(["kp", "ki", "kd"], tuned.gains.T, strict=True))
+    own = nc.design(crossed, "given", (-1, 1), smoothing=tuned.settings.smoothing, **gains)
+    plant, r = nc.ModelPlant(crossed, [0, 0], [0, 0]), np.tile([0.2, -0.1], (60, 1))
+    result = nc.closed_loop(plant, own, r)
+    assert_allclose(result.y[-1], r[-1], atol=1e-3)
+    assert_allclose(result.u, nc.closed_loop(plant, tuned, r).u)
+
+
+def test_scoring_leaves_a_controller_unused_and_refuses_one_for_other_signals(own_kinds):
+    nc.register_kind("best", lambda s: min([s.pid(0, 0.1)], key=s.score))
+    nc.register_kind("unscored", lambda s: s.pid(0, 0.1))
+    nc.register_kind("two-loops", lambda s: min([nc.PID([1, 1])], key=s.score))
+    model = known_model([0.8], [0.2])
+    best, unscored = (nc.design(model, kind, limits=(0, 2)) for kind in ("best", "unscored"))
+    assert best.step(1.0, 0.0) == unscored.step(1.0, 0.0)
+    with pytest.raises(nc.InputError, match="must move"):
+        nc.design(model, "two-loops", limits=(0, 2))

@@ -13,7 +13,7 @@ from neuroctl.dynamics import DynamicModel
 from neuroctl.dynamics.equilibrium import nearest_rest
 from neuroctl.dynamics.jacobian import Jacobian
 from neuroctl.dynamics.recurrence import Recurrence, holding
-from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError
 
 _SETTLING = 1000
@@ -222,6 +222,29 @@ class PlantAnalysis:
                 f"to {self.channels.controlled[output]} changes sign within the limits. "
                 'Narrow the limits to one side, or use kind="predictive".'
             )
+
+    def pair(self, kind: str) -> Ints:
+        """An input for each output, such that the relative gains are positive and nearest to 1."""
+        from scipy.optimize import linear_sum_assignment
+
+        channels, remedy = self.channels, 'Pick fewer with controlled=, or use kind="predictive".'
+        if len(channels.manipulated) < len(channels.controlled):
+            raise InputError(
+                f"{kind} control needs an input for each of {list(channels.controlled)}, and has "
+                f"only {list(channels.manipulated)}. {remedy}"
+            )
+        spans = self.span[: len(channels.controlled), None]
+        gains = self.gains(self.centre) * self.reach / spans
+        relative = gains * np.linalg.pinv(gains).T
+        pairs = linear_sum_assignment(np.abs(np.log(relative.clip(min=1e-12))))[1]
+        for output, mv in enumerate(pairs):
+            self.require_one_sign(kind, output, mv)
+        if np.linalg.matrix_rank(gains, rtol=1e-6) < len(gains):
+            raise InputError(
+                f"{kind} control cannot work here: the inputs do not move the outputs "
+                f"independently. {remedy}"
+            )
+        return np.asarray(pairs, dtype=np.int64)
 
     @cached_property
     def _disturbances(self) -> tuple[Floats, Floats]:

@@ -240,7 +240,7 @@ def network_policy(
 
     def score(lead: float, ceiling: float, *settings: float) -> float:
         candidate = NetworkController.of(analysis.channels, policy(lead, *settings))
-        return scenarios.score(candidate, ceiling=ceiling)
+        return scenarios.score_in_place(candidate, ceiling=ceiling)
 
     rise = analysis.rise - analysis.delay
     leads = sorted({int(np.clip(rise * share, 1, 200)) for share in (0.06, 0.12, 0.25, 0.5, 1, 2)})

@@ -51,13 +51,13 @@ KINDS: dict[str, Callable[..., Controller]] = {
     "pid": _fixed,
     **{kind: partial(_adaptive, kind) for kind in UPDATERS},
 }
-_BUILT_IN = frozenset(KINDS)
+_BUILT_IN = frozenset([*KINDS, "all"])
 
 
 def register_kind(kind: str, make: Callable[..., Controller]) -> None:
     """Let `design(model, kind, **options)` return `make(scenarios, **options)`.
 
-    See `Scenarios` for what `make` may ask of them.
+    `make` can build a controller with `scenarios.pid`, and rate it with `scenarios.score`.
     """
     if kind in _BUILT_IN:
         raise InputError(f"{kind!r} is a built-in kind of controller. Choose another name.")
@@ -90,8 +90,12 @@ def design(
             off) and `preset` ("tuned" or "textbook").
     """
     make = choose("kind of controller", kind, KINDS)
-    known = list(inspect.signature(make).parameters)[1:]
-    for name in options.keys() - known:
+    parameters = inspect.signature(make).parameters
+    known, takes_any = (
+        list(parameters)[1:],
+        any(p.kind is p.VAR_KEYWORD for p in parameters.values()),
+    )
+    for name in () if takes_any else options.keys() - known:
         takes = f"It takes {', '.join(known)}." if known else "Leave it out."
         remedy = 'Use kind="predictive".' if name.startswith("output_") else takes
         raise InputError(f"{kind} control has no option {name}. {remedy}")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from neuroctl.control.design.pid import pair, tune_gains
+from neuroctl.control.design.pid import tune_gains
 from neuroctl.control.design.scenarios import Scenarios
 from neuroctl.control.pid import PID, RBF_UNITS, Gains, Learning, gain_network
 from neuroctl.network.starts import small_uniform
@@ -61,7 +61,7 @@ def textbook_gains(scenarios: Scenarios, kind: str, learning: float) -> Gains:
     They suit signals of about unit size. The model gives only the pairing, the sign of each
     loop's gain and the RBF identifier's start.
     """
-    analysis, pairs = scenarios.analysis, pair(scenarios.analysis, kind)
+    analysis, pairs = scenarios.analysis, scenarios.analysis.pair(kind)
     loops, momentum = pairs.size, 0.0
     sign = np.sign(analysis.gains(analysis.centre)[np.arange(loops), pairs])[:, None]
     ones, scaling = np.ones((loops, 3)), np.tile([0.0, 1.0], (loops, 2))

@@ -74,7 +74,7 @@ def tune_predictive(
         )
 
     def score(ceiling: float, *settings: float) -> float:
-        return scenarios.score(build(plan(*settings)), ceiling=ceiling)
+        return scenarios.score_in_place(build(plan(*settings)), ceiling=ceiling)
 
     fixed = move_penalty is not None and not hasattr(move_penalty, "keys")
     penalties, speeds = [0.01] if fixed else _PENALTIES.tolist(), _SPEEDS.tolist()

@@ -5,8 +5,9 @@ noisy readings. It is repeated with the gain too high, too low and with extra de
 where the margin for model error comes from.
 """
 
+import copy
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,17 +15,17 @@ import numpy as np
 from neuroctl.control.controller import Controller, bind
 from neuroctl.control.design.analysis import PlantAnalysis
 from neuroctl.control.laws.shell import Shell
-from neuroctl.control.limits import per_signal
-from neuroctl.control.pid import PID, Gains
+from neuroctl.control.pid import PID, given_gains
 from neuroctl.network.tape import WHOLE, Machine, advance
 from neuroctl.runtime import progress
 from neuroctl.runtime.arrays import Floats, Ints
-from neuroctl.runtime.errors import whole_number
+from neuroctl.runtime.errors import InputError, whole_number
 from neuroctl.runtime.jit import leaf
 
 _LOAD = 0.1
 _MOVEMENT = 0.003
 _WORST = 10.0
+_ROLES = "manipulated", "disturbances", "controlled", "measured"
 CLOCK, DELAY = range(2)
 
 
@@ -114,13 +115,17 @@ class Scenarios:
         if brief:
             self.cases = [(0.85, 0, 0.7), (1.35, analysis.late, 0.3)]
 
-    def pid(self, kp: Any, ki: Any = 0.0, kd: Any = 0.0) -> PID:
-        """A PID with these gains per sample, on the signals and limits that `design` was given."""
-        channels, given = self.analysis.channels, {"kp": kp, "ki": ki, "kd": kd}
-        gains = np.column_stack(
-            [per_signal(v, channels.controlled, n, 0) for n, v in given.items()]
-        )
-        return PID.of(channels, Gains(gains, np.arange(len(gains)), np.zeros(len(gains))))
+    @cached_property
+    def _pairs(self) -> Ints:
+        return self.analysis.pair("PID")
+
+    def pid(self, kp: Any, ki: Any = 0.0, kd: Any = 0.0, smoothing: Any = 0.0) -> PID:
+        """A PID with these gains per sample, on the signals and limits that `design` was given.
+
+        There is a loop for each controlled output, paired with an input as for kind="pid".
+        """
+        channels = self.analysis.channels
+        return PID.of(channels, given_gains(channels, self._pairs, kp, ki, kd, smoothing))
 
     def run(
         self,
@@ -145,13 +150,23 @@ class Scenarios:
             play()
         return simulation.r - simulation.outputs[:, : shell.r.size]
 
-    def score(
+    def score(self, controller: Controller) -> float:
+        """Lower is better. The controller itself is left as it was."""
+        own, given = self.analysis.channels, controller.channels
+        if any(len(getattr(own, n)) != len(getattr(given, n)) for n in _ROLES):
+            raise InputError(
+                f"The controller must move {list(own.manipulated)}, read {list(own.measured)} and "
+                f"take the disturbances {list(own.disturbances)}. Build it with scenarios.pid."
+            )
+        return self.score_in_place(copy.copy(controller))
+
+    def score_in_place(
         self,
         controller: Controller,
         play: Callable[[], None] | None = None,
         ceiling: float = np.inf,
     ) -> float:
-        """Lower is better. Gives up early, once the score has passed `ceiling`."""
+        """`score` for a controller that may be left in any state. Gives up beyond `ceiling`."""
         total, analysis = 0.0, self.analysis
         price = _MOVEMENT * min(analysis.rise, 30)
         for gain, delay, share in self.cases:
