@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from neuroctl.bp.base import BP
@@ -27,7 +27,7 @@ def _fit_partitioned(model: BP, *arguments: Any) -> None:
     fit_partitioned(model, *arguments)
 
 
-class BPRegressor(RegressorMixin, BP):
+class BPRegressor(MultiOutputMixin, RegressorMixin, BP):
     """A BP network, or the mean of a committee of them, for one or several numeric outputs."""
 
     _usual_output = "linear"
@@ -119,11 +119,6 @@ class BPRegressor(RegressorMixin, BP):
 
     def _output_units(self) -> Floats:
         return self.network_.output_scaling.scale
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
 
 class BPClassifier(ClassifierMixin, BP):

@@ -107,7 +107,7 @@ class Adaline(ClassicalRegressor):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, Y = self._table(X, y, least_rows=1)
-        kept, taps = self._tame(X, Y, "rate"), delay_line(X, self.delays)
+        kept, taps = self._inliers(X, Y, "rate"), delay_line(X, self.delays)
         start = self._start(X[kept], Y[kept])
         if not isinstance(kept, slice):  # A wild input goes on down the delay line.
             kept &= delay_line(kept, self.delays).all(axis=1)
@@ -223,7 +223,7 @@ class Adaline(ClassicalRegressor):
         goal = positive_number("goal", self.goal, zero=True)
         most = min(max(5 * 10**6 // len(Z), 20), 5000)
         most = most if is_auto(self.epochs) else whole_number("epochs", self.epochs, 0)
-        rng = np.random.default_rng(whole_number("random_state", self.random_state, 0))
+        rng = self._generator()
         best, out, order = W.copy(), np.empty_like(T), np.arange(len(Z))
         least = history[0]
         while len(history) <= most and max(goal, enough) < history[-1] <= 1e4 * reference:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Bools, Floats, Ints, as_columns, column_names, default_names
@@ -90,7 +90,7 @@ class Classical(Estimator):
         return rows
 
 
-class ClassicalRegressor(RegressorMixin, Classical):
+class ClassicalRegressor(MultiOutputMixin, RegressorMixin, Classical):
     """One or several numeric outputs."""
 
     def _table(self, X: Any, y: Any, least_rows: int = 2) -> tuple[Floats, Floats]:
@@ -99,7 +99,7 @@ class ClassicalRegressor(RegressorMixin, Classical):
         self.flat_ = np.asarray(y).ndim == 1
         return rows, Y
 
-    def _tame(self, X: Floats, Y: Floats, option: str) -> Bools | slice:
+    def _inliers(self, X: Floats, Y: Floats, option: str) -> Bools | slice:
         """The rows without a wild value; or all, if the user has set this option."""
         if getattr(self, option) is not None and not is_auto(getattr(self, option)):
             return slice(None)
@@ -123,8 +123,3 @@ class ClassicalRegressor(RegressorMixin, Classical):
     def predict(self, X: Any) -> Floats:
         rows = self._within_range(X)
         return self._shaped(self.network_(rows))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags

@@ -78,11 +78,7 @@ class CMAC(ClassicalRegressor):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, Y = self._table(X, y)
-        kept = self._tame(X, Y, "ranges")
-        X, Y = X[kept], Y[kept]
-        self._set_range(X)
-        network = self._blank(*self._choose(X, Y), Y)
+        network, X, Y = self._start(*self._table(X, y))
         self.network_, self.history_ = network, self._train(network, X, Y)
         return self
 
@@ -97,17 +93,17 @@ class CMAC(ClassicalRegressor):
                 raise InputError(
                     "One row does not show the inputs' range. Give ranges=(low, high)."
                 )
-            kept = self._tame(X, Y, "ranges")
-            X, Y = X[kept], Y[kept]
-            self._set_range(X)
-            self.network_ = self._blank(*self._choose(X, Y), Y)
+            self.network_, X, Y = self._start(X, Y)
         net = self.network_
         if (net.low.size, net.bias.size) != (X.shape[1], Y.shape[1]):
             raise InputError("The network does not match the model's columns. Fit it again.")
         self.history_ = _passes(net, X, Y, rates, np.arange)
         return self
 
-    def _set_range(self, X: Floats) -> None:
+    def _start(self, X: Floats, Y: Floats) -> tuple[TileNetwork, Floats, Floats]:
+        """Set the range from the first rows; return a blank network, and the rows to learn."""
+        kept = self._inliers(X, Y, "ranges")
+        X, Y = X[kept], Y[kept]
         self._note_range(X)
         if self.ranges is not None:
             ends = as_columns(self.ranges, "ranges")
@@ -117,6 +113,7 @@ class CMAC(ClassicalRegressor):
                     "input, with low below high."
                 )
             self.range_ = ends * np.ones_like(self.range_)
+        return self._blank(*self._choose(X, Y), Y), X, Y
 
     def _rates(self, automatic: Floats) -> Floats:
         if is_auto(self.rate):
@@ -136,7 +133,7 @@ class CMAC(ClassicalRegressor):
 
     def _choose(self, X: Floats, Y: Floats) -> tuple[Any, Any]:
         """The tiles and span that do best on held-out rows."""
-        rng = np.random.default_rng(whole_number("random_state", self.random_state, 0))
+        rng = self._generator()
         inputs, units = X.shape[1], Scaling.standard(Y).scale
         spans = sorted({min(inputs, n) for n in (2, 3, 5)}) if is_auto(self.span) else [self.span]
         sizes = _TILES if is_auto(self.tiles) else [self.tiles]

@@ -86,7 +86,7 @@ class Hebb(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Classical):
             rates = np.geomspace(0.5, 0.002, epochs) / max((Z * Z).sum(axis=1).max(), 1.0)
         else:
             rates = np.full(epochs, positive_number("rate", self.rate))
-        rng = np.random.default_rng(whole_number("random_state", self.random_state, 0))
+        rng = self._generator()
         W = np.linalg.qr(rng.normal(size=(X.shape[1], self.units)))[0].T.copy()
         lengths, self.stop_reason_ = [1.0], EPOCHS
         for rate in rates:

@@ -15,7 +15,7 @@ from neuroctl.classical.widths import (
 from neuroctl.network import Scaling
 from neuroctl.network.radial import RadialNetwork
 from neuroctl.runtime.arrays import Floats, Ints
-from neuroctl.runtime.errors import is_auto, whole_number
+from neuroctl.runtime.errors import is_auto
 from neuroctl.runtime.memory import require_memory
 from neuroctl.runtime.summary import Summary
 from neuroctl.runtime.threads import single_blas
@@ -31,7 +31,7 @@ class _Averaging(Classical):
 
     def _store(self, X: Floats, Y: Floats, scored: Floats) -> Self:
         """Keep the rows, with the widths that best predict `scored` from the other rows."""
-        rng = np.random.default_rng(whole_number("random_state", self.random_state, 0))
+        rng = self._generator()
         self._note_range(X)
 
         def queries(rows: Floats) -> Ints:
@@ -68,7 +68,7 @@ class GRNN(ClassicalRegressor, _Averaging):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, Y = self._table(X, y)
-        kept = self._tame(X, Y, "width")
+        kept = self._inliers(X, Y, "width")
         X, Y = X[kept], Y[kept]
         return self._store(X, Y, Scaling.standard(Y).apply(Y))
 

@@ -130,7 +130,7 @@ class Perceptron(ClassifierMixin, Classical):
         X = self._inputs(X, y, least_rows=1)
         n, targets = len(X), self._targets(y)
         competing = len(self.classes_) if len(self.classes_) > 2 else 1
-        rng = np.random.default_rng(whole_number("random_state", self.random_state, 0))
+        rng = self._generator()
         order = rng.permutation(n) if self.shuffle else np.arange(n)
         sample = X[:: n // 1000 + 1]  # The scales need only be roughly right.
         scaling = scaling_of(sample if (sample != sample[0]).any(axis=0).all() else X, self.scale)

@@ -72,10 +72,10 @@ class RBFRegressor(ClassicalRegressor):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, Y = self._table(X, y)
-        kept = self._tame(X, Y, "width")
+        kept = self._inliers(X, Y, "width")
         X, Y = X[kept], Y[kept]
         self._note_range(X)
-        rng = np.random.default_rng(whole_number("random_state", self.random_state, 0))
+        rng = self._generator()
         method = self._method(len(X))
         with single_blas():
             if is_auto(self.width):

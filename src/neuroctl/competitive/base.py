@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from neuroctl.competitive.codebook import Codebook
 from neuroctl.runtime.arrays import Floats, Ints, default_names
-from neuroctl.runtime.errors import whole_number
 from neuroctl.runtime.estimator import Estimator, new_inputs
 from neuroctl.runtime.summary import Summary
 
@@ -32,9 +31,6 @@ class Prototypes(Estimator):
         rows = new_inputs(self, X)
         return self.codebook_.nearest(rows)[:, 0]
 
-    def _generator(self) -> np.random.Generator:
-        return np.random.default_rng(whole_number("random_state", self.random_state, minimum=0))
-
     def _facts(self) -> dict[str, Any]:
         columns = "standardised" if self.codebook_.standardised else "as given"
         return {"columns": columns, "epochs": self.n_iter_, "seed": self.random_state}
@@ -45,3 +41,18 @@ class Prototypes(Estimator):
 
     def _summary(self) -> Summary:
         raise NotImplementedError
+
+
+class Unsupervised(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Prototypes):
+    def predict(self, X: Any) -> Ints:
+        """The number of each row's winner. A map's units are counted along its rows."""
+        return self.winners(X)
+
+    def transform(self, X: Any) -> Floats:
+        """The distance from each row to each unit, after scaling."""
+        rows = new_inputs(self, X)
+        return self.codebook_.distances(rows)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.codebook_.weights)

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import ClusterMixin
 from sklearn.cluster import kmeans_plusplus
 
-from neuroctl.competitive.base import Prototypes
+from neuroctl.competitive.base import Unsupervised
 from neuroctl.competitive.codebook import (
     Codebook,
     approach,
@@ -24,7 +24,7 @@ from neuroctl.competitive.codebook import (
 from neuroctl.competitive.schedule import between, ends, lessons, passes
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, is_auto, warn, whole_number
-from neuroctl.runtime.estimator import new_inputs, training_inputs
+from neuroctl.runtime.estimator import training_inputs
 from neuroctl.runtime.jit import leaf
 from neuroctl.runtime.summary import Summary, Table
 from neuroctl.runtime.threads import map_blocks, single_blas
@@ -82,7 +82,7 @@ def learn(
     return np.ascontiguousarray(columns.T)
 
 
-class Competitive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Prototypes):
+class Competitive(ClusterMixin, Unsupervised):
     """A layer of `units` that cluster the rows: the nearest unit moves by rate * (x - w).
 
     Parameters
@@ -164,22 +164,10 @@ class Competitive(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             f'conscience is {self.conscience!r}. Give "auto", 0 for none, or a rate below 1.'
         )
 
-    def predict(self, X: Any) -> Ints:
-        return self.winners(X)
-
-    def transform(self, X: Any) -> Floats:
-        """The distance from each row to each unit, after scaling."""
-        rows = new_inputs(self, X)
-        return self.codebook_.distances(rows)
-
     @property
     def dead_units_(self) -> Ints:
         """The units that win no training row."""
         return np.flatnonzero(self.hits_ == 0)
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.weights_)
 
     def to_state(self) -> dict[str, Any]:
         """A model file leaves out `labels_`, which is as long as the training table."""

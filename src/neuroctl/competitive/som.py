@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from neuroctl.competitive.base import Prototypes
+from neuroctl.competitive.base import Unsupervised
 from neuroctl.competitive.codebook import (
     Codebook,
     given_start,
@@ -156,7 +155,7 @@ def _train_batch(weights: Floats, X: Floats, pull: Pull, radius: Floats, epochs:
     return weights
 
 
-class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Prototypes):
+class SOM(Unsupervised):
     """A grid of units in which neighbours learn together, so that similar rows land close by.
 
     On line, every unit moves by rate * h * (x - w), where h falls with its distance on the grid
@@ -266,22 +265,9 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Prototypes):
     def empty_cells_(self) -> int:
         return int(np.count_nonzero(self.hits_ == 0))
 
-    @property
-    def _n_features_out(self) -> int:
-        return self.grid_.size
-
-    def predict(self, X: Any) -> Ints:
-        """The number of each row's winner, counting along the grid's rows."""
-        return self.winners(X)
-
     def locate(self, X: Any) -> Ints:
         """The grid row and column of each row's winner."""
         return np.column_stack(np.divmod(self.winners(X), self.grid_.columns))
-
-    def transform(self, X: Any) -> Floats:
-        """The distance from each row to each unit, after scaling."""
-        rows = new_inputs(self, X)
-        return self.codebook_.distances(rows)
 
     def hits(self, X: Any) -> Ints:
         """How many rows each cell wins."""

@@ -9,7 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from neuroctl.runtime.arrays import Floats, Ints, as_columns, in_order
-from neuroctl.runtime.errors import InputError
+from neuroctl.runtime.errors import InputError, whole_number
 from neuroctl.runtime.summary import Summary
 
 
@@ -18,6 +18,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def summary(self) -> Summary:
         raise NotImplementedError
+
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(whole_number("random_state", self.random_state, minimum=0))
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         try:
