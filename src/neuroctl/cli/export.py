@@ -1,6 +1,5 @@
 """neuroctl export"""
 
-import json
 import warnings
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +9,7 @@ from typer import Argument, Option
 from neuroctl import export as exporters
 from neuroctl import io
 from neuroctl.cli.options import AsJson, Out
+from neuroctl.cli.output import print_outcome
 from neuroctl.runtime.files import check_folder, write_files
 from neuroctl.runtime.summary import Summary
 
@@ -34,8 +34,4 @@ def export(
     notes = [str(warning.message) for warning in caught]
     if to == "formula" and len(getattr(obj, "members_", ())) > 1:
         notes.append("This model is a committee. For a short formula, fit with --hidden 3.")
-    summary, paths = Summary(f"{type(obj).__name__} as {to}", notes=notes), list(map(str, files))
-    if as_json:
-        print(json.dumps(summary.to_dict() | {"files": paths}, indent=2))
-    else:
-        print(f"{summary}\n\nWrote {', '.join(paths)}")
+    print_outcome(Summary(f"{type(obj).__name__} as {to}", notes=notes), files, as_json)

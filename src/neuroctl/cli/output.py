@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from neuroctl.runtime import progress
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.files import check_folder
+from neuroctl.runtime.summary import Summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,11 +70,16 @@ def run_job(
     with showing_progress():
         job = make()
         command = shlex.join(["neuroctl", *sys.argv[1:]])
-        files = [str(path) for path in job.write(out, command, filter(None, inputs))]
+        files = job.write(out, command, filter(None, inputs))
+    print_outcome(job.result, files, as_json)
+
+
+def print_outcome(summary: Summary, files: Iterable[Path], as_json: bool) -> None:
+    paths = list(map(str, files))
     if as_json:
-        _print(json.dumps(job.result.to_dict() | {"files": files}, indent=2) + "\n")
+        _print(json.dumps(summary.to_dict() | {"files": paths}, indent=2) + "\n")
     else:
-        _print(f"{job.result}\n\nWrote {', '.join(files)}\n")
+        _print(f"{summary}\n\nWrote {', '.join(paths)}\n")
 
 
 def print_csv(table: "pd.DataFrame", notes: Iterable[str] = ()) -> None:

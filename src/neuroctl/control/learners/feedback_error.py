@@ -30,6 +30,7 @@ from neuroctl.control.learners.common import (
     single_loop,
 )
 from neuroctl.network.radial import RadialNetwork, gaussians
+from neuroctl.network.tape import copy_row
 from neuroctl.network.tiles import Grids, TileNetwork, active_cells, move_cells, sum_cells
 from neuroctl.runtime.arrays import Floats, Ints, as_columns
 from neuroctl.runtime.errors import InputError, choose, positive_number, whole_number
@@ -118,12 +119,6 @@ def _recall(p: _FeedbackErrorLaw, change: float) -> float:
 
 
 @part
-def _copy(source: Floats, target: Floats) -> None:
-    for j in range(len(source)):
-        target[j, 0] = source[j, 0]
-
-
-@part
 def _review(p: _FeedbackErrorLaw) -> None:
     """Undo learning that has made the feedback grow, as it does where the loop lags by over 90°.
 
@@ -137,7 +132,7 @@ def _review(p: _FeedbackErrorLaw) -> None:
     share = review[SAMPLES] * p.learning / review[LENGTH]
     score = review[SQUARES] / review[SAMPLES]
     if not review[STAGE] and score * share > 2 * review[BEST]:
-        _copy(p.kept, p.weights)
+        copy_row(p.kept[:, 0], p.weights[:, 0], 0)
         m[BIAS] += m[LEARNT] - _recall(p, 0.0)  # The move carries on with no bump.
         review[LENGTH] = min(2 * review[LENGTH], _LONGEST)
         review[PACE], review[STAGE] = max(review[PACE] / 4, _SLOWEST), 2
@@ -146,7 +141,7 @@ def _review(p: _FeedbackErrorLaw) -> None:
     elif review[STAGE]:
         review[BEST], review[STAGE] = score, review[STAGE] - 1
     elif score < 0.8 * review[BEST]:
-        _copy(p.weights, p.kept)
+        copy_row(p.weights[:, 0], p.kept[:, 0], 0)
         review[BEST], review[PACE] = score, min(4 * review[PACE], 1.0)
     review[SQUARES] = review[SAMPLES] = 0.0
 
