@@ -13,7 +13,7 @@ from neuroctl.dynamics import DynamicModel
 from neuroctl.dynamics.equilibrium import nearest_rest
 from neuroctl.dynamics.jacobian import Jacobian
 from neuroctl.dynamics.recurrence import Recurrence, holding
-from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError
 
 _SETTLING = 1000
@@ -42,7 +42,7 @@ class PlantAnalysis:
 
     def __init__(self, model: DynamicModel, channels: Channels, noise: Any = None) -> None:
         self.channels, self.rec = channels, as_controlled(model.recurrence, channels)
-        rec, self.measured, self.n_mv = (self.rec, channels.output_order, len(channels.manipulated))
+        rec, self.measured, self.n_mv = self.rec, channels.output_order, len(channels.manipulated)
         if (kept := rec.slots[0].max(initial=1) * rec.states) > _MOST_CELLS:
             raise InputError(
                 f"The model keeps {kept} past values of its states, and a controller "
@@ -197,9 +197,8 @@ class PlantAnalysis:
     def start(self) -> tuple[Floats, Floats]:
         """All of the model's inputs and outputs at the centre, in its own order and units."""
         row = self.rec.scaling.undo(self.centre)
-        return row[self.rec.states :][np.argsort(self.channels.input_order)], row[
-            : self.rec.outputs
-        ]
+        inputs = row[self.rec.states :][np.argsort(self.channels.input_order)]
+        return inputs, row[: self.rec.outputs]
 
     def sweep(self, mv: int) -> Floats:
         """Rows along the working range of one manipulated input."""
@@ -223,6 +222,29 @@ class PlantAnalysis:
                 f"to {self.channels.controlled[output]} changes sign within the limits. "
                 'Narrow the limits to one side, or use kind="predictive".'
             )
+
+    def pair(self, kind: str) -> Ints:
+        """An input for each output, such that the relative gains are positive and nearest to 1."""
+        from scipy.optimize import linear_sum_assignment
+
+        channels, remedy = self.channels, 'Pick fewer with controlled=, or use kind="predictive".'
+        if len(channels.manipulated) < len(channels.controlled):
+            raise InputError(
+                f"{kind} control needs an input for each of {list(channels.controlled)}, and has "
+                f"only {list(channels.manipulated)}. {remedy}"
+            )
+        spans = self.span[: len(channels.controlled), None]
+        gains = self.gains(self.centre) * self.reach / spans
+        relative = gains * np.linalg.pinv(gains).T
+        pairs = linear_sum_assignment(np.abs(np.log(relative.clip(min=1e-12))))[1]
+        for output, mv in enumerate(pairs):
+            self.require_one_sign(kind, output, mv)
+        if np.linalg.matrix_rank(gains, rtol=1e-6) < len(gains):
+            raise InputError(
+                f"{kind} control cannot work here: the inputs do not move the outputs "
+                f"independently. {remedy}"
+            )
+        return np.asarray(pairs, dtype=np.int64)
 
     @cached_property
     def _disturbances(self) -> tuple[Floats, Floats]:
@@ -263,10 +285,8 @@ def _working_range(channels: Channels) -> Floats:
     """Of the manipulated inputs and the disturbances. With no log and no limits it is -1 to 1."""
     n_mv, logged = len(channels.manipulated), channels.ranges[:, : len(channels.inputs)]
     low, high = logged.copy()
-    least, most = (
-        np.maximum(low[:n_mv], channels.limits[0]),
-        np.minimum(high[:n_mv], channels.limits[1]),
-    )
+    least = np.maximum(low[:n_mv], channels.limits[0])
+    most = np.minimum(high[:n_mv], channels.limits[1])
     low[:n_mv] = np.where(least < most, least, channels.limits[0])
     high[:n_mv] = np.where(least < most, most, channels.limits[1])
     low = np.where(np.isfinite(low), low, np.minimum(high, 1.0) - 2)
