@@ -7,8 +7,6 @@ from scipy.signal import lfilter
 from support import rmse
 
 import neuroctl as nc
-from neuroctl.dynamics.log import Run
-from neuroctl.identification.diagnostics.drift import drift_of
 from neuroctl.plants import staircase
 
 
@@ -18,10 +16,6 @@ def lag(u, pole):
 
 def noise(size, level, seed=0):
     return np.random.default_rng(seed).normal(0, level, size)
-
-
-def standard(u, y):
-    return [Run(*((v - v.mean(axis=0)) / v.std(axis=0) for v in (u, y[:, None])))]
 
 
 def drifting(seed):
@@ -35,14 +29,6 @@ def test_drift_is_not_taken_for_a_slow_response():
     model = nc.identify(nc.Log(*drifting(0)[:2]), effort=0.1)
     assert "y drifts" in str(model.summary())
     assert_allclose(model.linearize().gain, [[1, -0.5]], atol=0.06)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_drift_is_recovered_but_a_slow_response_is_left_alone(seed):
-    u, y, drift = drifting(seed)
-    assert rmse(drift_of(standard(u, y)) * y.std(), drift - drift.mean()) < 0.35 * drift.std()
-    assert drift_of(standard(u, y - drift + 4 * lag(u[:, 0], 0.997))) is None
-    assert drift_of(standard(u, y - drift)) is None
 
 
 def test_a_slow_response_is_kept():
@@ -110,15 +96,6 @@ def test_hundreds_of_short_runs_are_all_used():
     assert model.linearize().gain == pytest.approx(1, rel=0.01)
 
 
-def test_a_ramp_and_a_warm_up_are_drift_but_self_heating_is_not():
-    u, k = staircase(2000, -1, 1, hold=(3, 25)), np.arange(2000)
-    y = lag(u, 0.85) + noise(2000, 0.02)
-    for drift in (k / 2000, -np.exp(-k / 400)):
-        found = drift_of(standard(u[:, None], y + drift)) * np.std(y + drift)
-        assert rmse(found, drift - drift.mean()) < 0.25 * drift.std()
-    assert drift_of(standard(u[:, None], y + lag(6 * u**2, 0.997))) is None
-
-
 @pytest.mark.parametrize(("runs", "pole"), [(60, 0.94), (1, 0.999)])
 def test_a_lag_as_slow_as_its_runs_is_no_integrator(runs, pole):
     u = staircase(960, -1, 1, hold=(2, 12)) + np.repeat(noise(runs, 0.5), 960 // runs)
@@ -152,3 +129,10 @@ def test_an_input_that_cannot_show_a_dead_time_is_given_none(runs):
     model = nc.identify(nc.Log(runs, y), effort=0.1)
     assert model.delays == {"u": 1}
     assert "cannot tell its dead time" in str(model.summary())
+
+
+@pytest.mark.parametrize("drift", [np.arange(2000) / 2000, -np.exp(-np.arange(2000) / 400)])
+def test_a_ramp_or_a_warm_up_leaves_the_gain_right(drift):
+    u = staircase(2000, -1, 1, hold=(3, 25))
+    model = nc.identify(nc.Log(u, lag(u, 0.85) + drift + noise(2000, 0.02)), effort=0.1)
+    assert model.linearize().gain == pytest.approx(1, rel=0.05)

@@ -82,9 +82,13 @@ def test_additions_and_merging_keep_the_function():
     network = fitting.refine(growth.grow(start, runs, 3, rng), runs, 5)
     narx = linear.narx_start(np.array([1, 2, 1]), np.array([0, 0, 1]), scaling, runs)
     expected = network.simulate(runs)[0]
-    larger = growth.with_earlier_taps(growth.with_state(growth.grow(network, runs, 2, rng), rng), 0)
+    larger = growth.with_earlier_taps(
+        growth.with_state(growth.grow(network, runs, 2, rng), rng), [0]
+    )
     assert_allclose(larger.simulate(runs)[0], expected, atol=1e-12)
-    merged = merging.merge([[larger, narx, start]], scaling, [0])
+    merged = merging.merge(
+        dict.fromkeys([larger, narx, start], np.full((1, 1), 1 / 3)), scaling, [0]
+    )
     mean = (expected + narx.simulate(runs)[0] + start.simulate(runs)[0]) / 3
     assert_allclose(merged.simulate(runs)[0], mean, atol=1e-12)
 

@@ -15,7 +15,7 @@ from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.summary import Table
 from neuroctl.runtime.threads import map_jobs
 from neuroctl.tables.rows import RANDOM, Rows
-from neuroctl.training.ensemble import blend
+from neuroctl.training.ensemble import blend, clear_gain
 
 _FOLDS, _ENOUGH_HELD_OUT = 5, 500
 _MOST_ROWS, _MOST_ROWS_IN_ALL_FOLDS = 12_000, 4000
@@ -101,7 +101,7 @@ def _clearly_better(gains: Floats, parts: list[Ints] | None) -> bool:
     margin = 1 + min(0.7, 15 / len(gains))  # Luck goes further on a few rows.
     if parts is not None:
         gains = np.array([p.mean() for p in np.split(gains, np.cumsum([*map(len, parts)])[:-1])])
-    return bool(gains.mean() > margin * gains.std(ddof=1) / np.sqrt(len(gains)))
+    return clear_gain(gains, margin)
 
 
 def select(candidates: Sequence[Architecture], rows: Rows, size: int, seed: int) -> Selection:

@@ -1,16 +1,14 @@
 """neuroctl control"""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from neuroctl import io, workflows
-from neuroctl.cli.options import AsJson, Out, Seed, names
+from neuroctl.cli.options import AsJson, Out, Seed, by_name, names, pair
 from neuroctl.cli.output import run_job
 from neuroctl.cli.reading import Reading, reads_tables
-from neuroctl.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from neuroctl.workflows import Job
@@ -21,25 +19,6 @@ _KIND = (
 )
 _SETPOINT = "A set-point, or T1=50,T2=40. Repeat it for a series of steps."
 _REFERENCE = "Table of set-points by output, with a time column or a row for each sample."
-
-
-def _pair(text: str) -> tuple[float | None, float | None]:
-    low, high = (float(side) if side.strip() else None for side in text.split(":"))
-    return low, high
-
-
-def _by_name(option: str, text: str | None, read: Callable[[str], Any]) -> Any:
-    """One value for all signals, or a dict from NAME=VALUE,NAME=VALUE."""
-    try:
-        if text is None or "=" not in text:
-            return None if text is None else read(text)
-        pairs = [item.rsplit("=", 1) for item in names(text)]
-        return {name.strip(): read(value) for name, value in pairs}
-    except ValueError as error:
-        one, other = ("0:100", "0:60") if read is _pair else ("5", "2.5")
-        raise InputError(
-            f"--{option} is {text!r}. Write {one}, or by name A={one},B={other}."
-        ) from error
 
 
 @reads_tables
@@ -67,14 +46,14 @@ def control(
 ) -> None:
     """Design a controller from a model, and try it in closed loop."""
     options = {
-        "limits": _by_name("limits", limits, _pair),
-        "rate": _by_name("rate", rate, float),
-        "setpoints": [_by_name("setpoint", text, float) for text in setpoint or ()],
+        "limits": by_name("limits", limits, pair),
+        "rate": by_name("rate", rate, float),
+        "setpoints": [by_name("setpoint", text, float) for text in setpoint or ()],
         "manipulated": None if manipulated is None else names(manipulated),
         "controlled": None if controlled is None else names(controlled),
     }
     if output_limits is not None:
-        options["output_limits"] = _by_name("output-limits", output_limits, _pair)
+        options["output_limits"] = by_name("output-limits", output_limits, pair)
 
     def job() -> "Job":
         table = None if reference is None else io.read_table(reference, **reading)

@@ -6,13 +6,21 @@ from typing import Annotated
 from typer import Argument, Option
 
 from neuroctl import io, workflows
-from neuroctl.cli.options import AsJson, Out, Scheduler, Seed, names
+from neuroctl.cli.options import AsJson, Out, Scheduler, Seed, by_name, names
 from neuroctl.cli.output import run_job
 from neuroctl.cli.reading import Reading, reads_tables
 from neuroctl.runtime.cluster import connected
 
 SampleTime = Annotated[float | None, Option(help="Sample time, if no column gives the time.")]
 Hold = Annotated[str, Option(metavar="A,B", help="Slow inputs whose last value is held.")]
+
+
+def _times(text: str) -> tuple[float, ...]:
+    return tuple(map(float, text.split(":") if ":" in text else [text, text]))
+
+
+def _yes(text: str) -> bool:
+    return ["no", "yes", "false", "true"].index(text.strip().lower()) % 2 == 1
 
 
 @reads_tables
@@ -24,6 +32,21 @@ def identify(
     test: Annotated[Path | None, Option(metavar="LOG", help="Log to validate on.")] = None,
     dt: SampleTime = None,
     hold: Hold = "",
+    setpoints: Annotated[
+        str, Option(metavar="A,B", help="Set-points of a controller that ran.")
+    ] = "",
+    mode: Annotated[
+        str | None, Option(metavar="COL", help="Its mode: automatic or manual.")
+    ] = None,
+    dead_time: Annotated[
+        str | None, Option(metavar="T|LOW:HIGH", help="If known; or A=40:80,B=5.")
+    ] = None,
+    sign: Annotated[
+        str | None, Option(metavar="+1|-1", help="Of the effect, if known; or A=1,B=-1.")
+    ] = None,
+    integrating: Annotated[
+        str | None, Option(metavar="yes|no", help="If known; or C=yes,D=no.")
+    ] = None,
     steps: Annotated[int, Option(min=1, help="How far ahead to score predictions.")] = 10,
     seconds: Annotated[float | None, Option(help="Time budget for the search.")] = None,
     effort: Annotated[float, Option(help="Scales the work of the search.")] = 1.0,
@@ -38,9 +61,14 @@ def identify(
     def job() -> "workflows.Job":
         signals = names(inputs), names(outputs), dt
         options: Reading = reading | {"hold": names(hold)}
-        log = io.read_log(logs, *signals, **options)
+        known = {
+            "dead_time": by_name("dead-time", dead_time, _times, "40:80"),
+            "sign": by_name("sign", sign, int, "+1"),
+            "integrating": by_name("integrating", integrating, _yes, "yes"),
+        }
+        log = io.read_log(logs, *signals, setpoints=names(setpoints), mode=mode, **options)
         held_out = io.read_log(test, *signals, **options) if test else None
-        return workflows.identify_job(log, held_out, seed, steps, seconds, effort)
+        return workflows.identify_job(log, held_out, seed, steps, seconds, effort, **known)
 
     with connected(scheduler):
         run_job(job, out, as_json, inputs=[*logs, test])

@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
+
+from neuroctl.runtime.errors import InputError
 
 Out = Annotated[Path, Option(metavar="DIR", help="Folder for the report and other files.")]
 AsJson = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
@@ -16,3 +19,22 @@ Scheduler = Annotated[
 def names(text: str) -> list[str]:
     """The items of a comma-separated list."""
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def pair(text: str) -> tuple[float | None, float | None]:
+    low, high = (float(side) if side.strip() else None for side in text.split(":"))
+    return low, high
+
+
+def by_name(option: str, text: str | None, read: Callable[[str], Any], example: str = "") -> Any:
+    """One value for all signals, or a dict from NAME=VALUE,NAME=VALUE."""
+    try:
+        if text is None or "=" not in text:
+            return None if text is None else read(text)
+        pairs = [item.rsplit("=", 1) for item in names(text)]
+        return {name.strip(): read(value) for name, value in pairs}
+    except ValueError as error:
+        one, other = ("0:100", "0:60") if read is pair else (example or "5", example or "2.5")
+        raise InputError(
+            f"--{option} is {text!r}. Write {one}, or by name A={one},B={other}."
+        ) from error

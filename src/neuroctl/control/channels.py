@@ -24,6 +24,7 @@ class Channels:
         constrained: further outputs that are read because they have limits.
         low, high, rate: the limits of each manipulated input, and of its change in one sample.
         logged: the lowest and highest logged value of each of `inputs + outputs`, if known.
+        periods: at which each output wraps, or 0; None if none does.
     """
 
     inputs: tuple[str, ...]
@@ -36,6 +37,7 @@ class Channels:
     high: Floats
     rate: Floats
     logged: Floats | None = None
+    periods: Floats | None = None
 
     def __post_init__(self) -> None:
         if not self.manipulated or not self.controlled:
@@ -57,6 +59,8 @@ class Channels:
             raise InputError(f"rate is {rate}. Give the largest move in one sample, above 0.")
         if self.logged is not None:
             shaped(self, "logged", 2, len(self.inputs) + len(self.outputs))
+        if self.periods is not None:
+            shaped(self, "periods", len(self.outputs))
 
     @classmethod
     def plain(
@@ -90,7 +94,7 @@ class Channels:
             logged = np.hstack([own.input_range, own.output_range])
         outputs = _pick(controlled, own.outputs, "output")
         box = _limits(limits, rate, inputs)
-        return cls(own.inputs, own.outputs, inputs, outputs, (), own.dt, *box, logged)
+        return cls(own.inputs, own.outputs, inputs, outputs, (), own.dt, *box, logged, own.periods)
 
     @cached_property
     def limits(self) -> Floats:
@@ -115,6 +119,15 @@ class Channels:
     def output_order(self) -> list[int]:
         """Where the measured outputs lie among `outputs`."""
         return [self.outputs.index(name) for name in self.measured]
+
+    @property
+    def turns(self) -> Floats:
+        """The period of each measured output, or 0."""
+        return (
+            np.zeros(len(self.measured))
+            if self.periods is None
+            else self.periods[self.output_order]
+        )
 
     @property
     def ranges(self) -> Floats:

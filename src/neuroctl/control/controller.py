@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from neuroctl.control.channels import Channels
-from neuroctl.control.laws.shell import LEAST, MOST, OK, RATE, Shell
+from neuroctl.control.laws.shell import LAST, LEAST, MOST, OK, RATE, Shell
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.summary import Summarised, Table
@@ -53,11 +53,16 @@ def new_shell(channels: Channels) -> Shell:
         channels.inputs,
     )
     table = np.ascontiguousarray(np.clip(ranges, -_ABSURD, _ABSURD))
+    angles = np.array([channels.turns, 0 * channels.turns])
+    turning = len(channels.inputs) + np.flatnonzero(
+        channels.turns
+    )  # Any turn is as good as any other.
+    table[:, turning] = _ABSURD * np.array([[-1], [1], [-1], [1]])
     r, y, d, proposal, held = (np.zeros(len(names)) for names in signals)
     held[: proposal.size] = np.clip(0.0, *channels.limits[:RATE])
     if channels.logged is not None:
         held[proposal.size :] = channels.ranges[:, proposal.size : held.size].mean(axis=0)
-    return Shell(channels.limits, table, r, y, d, proposal, held, np.zeros(1))
+    return Shell(channels.limits, table, r, y, d, proposal, held, np.zeros(1), angles)
 
 
 class Controller(Summarised):
@@ -111,6 +116,10 @@ class Controller(Summarised):
         if not ((shell.ranges[LEAST] <= both) & (both <= shell.ranges[MOST])).all():
             raise InputError(f"u is {u!r} and y is {y!r}. Reset at finite, plausible values.")
         shell.held[:], shell.y[:], self.status = inputs, readings, STATUSES[OK]
+        self._rest()
+
+    def _rest(self) -> None:
+        self.shell.angles[LAST] = self.shell.y
         self._reset()
 
     def step(self, r: Any, y: Any, d: Any = None) -> Any:
@@ -156,7 +165,8 @@ class Controller(Summarised):
         return Table("Limits", ["input", "low", "high", "rate"], rows)
 
     def _all_memory(self) -> dict[str, Floats]:
-        return {"held": self.shell.held, "started": self.shell.started} | self._memory()
+        angles = {} if self.channels.periods is None else {"angles": self.shell.angles[LAST]}
+        return {"held": self.shell.held, "started": self.shell.started} | angles | self._memory()
 
     def to_state(self) -> dict[str, Any]:
         state = {"channels": self.channels, "settings": self.settings, "status": self.status}

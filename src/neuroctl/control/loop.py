@@ -191,7 +191,7 @@ def closed_loop(
             "give ModelPlant(model, u, y) with the point where it starts; call a built-in plant."
         )
     check_sample_time(controller.dt, plant.dt, "plant")
-    channels, r = controller.channels, _schedule(reference, controller.outputs, "reference")
+    channels, r = controller.channels, _schedule(reference, controller.outputs, "reference").copy()
     start, reading = plant.reset()
     controller.reset(start, reading)
     first, count = controller.shell.held.copy(), len(channels.manipulated)
@@ -211,6 +211,8 @@ def closed_loop(
         move = controller.step(r[k : k + ahead] if preview else levels[k], reading, d_now)
         seconds[k] = time.perf_counter() - began
         row[:count], y[k] = move, controller.shell.y
+        if channels.periods is not None:
+            r[k] = np.where(channels.turns[: r.shape[1]], controller.shell.r, r[k])
         statuses.append(controller.status)
         reading = plant.step(move if row.size == 1 else row[back])
     u, (low, high, rate) = inputs[:, :count], channels.limits

@@ -8,6 +8,7 @@ from neuroctl.runtime.arrays import Bools, Floats
 
 _LONGEST_SETTLING = 60_000
 _LONGEST_STEP = 5000
+_RUNAWAY = 30.0  # A scaled response, over the step that caused it.
 
 
 def settle(rec: Recurrence, u: Floats) -> tuple[Floats, Bools]:
@@ -64,6 +65,15 @@ def step_responses(rec: Recurrence, row: Floats, sizes: Floats, samples: int | N
     moved = np.stack([holding(rec, row, count, u + step)[:, : rec.outputs] for step in steps], -1)
     moved -= holding(rec, row, count, u)[:, : rec.outputs, None]
     if samples is None:
+        with np.errstate(over="ignore"):  # An unstable model is followed only until it runs away.
+            runaway = ~(
+                np.abs(moved).max(axis=(1, 2)) < _RUNAWAY * max(np.abs(steps).max(), 1e-300)
+            )
+        moved = (
+            moved[: max(np.argmax(runaway), 20)]
+            if runaway.any() and not abs(moved[-1]).max() < 1e6
+            else moved
+        )
         unsettled = (np.abs(moved - moved[-1]) > 0.01 * np.abs(moved).max()).any(axis=(1, 2))
         moved = moved[: max(int(1.3 * np.flatnonzero(unsettled).max(initial=0)), 20)]
     return moved * rec.output_scaling.scale[:, None]

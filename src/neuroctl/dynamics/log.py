@@ -1,14 +1,19 @@
 """A plant log: one or more runs of evenly sampled inputs and outputs."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from neuroctl.network import Scaling
-from neuroctl.runtime.arrays import Floats, as_columns, column_names, default_names, in_order
+from neuroctl.runtime.arrays import Bools, Floats, as_columns, column_names, default_names, in_order
 from neuroctl.runtime.errors import InputError, positive_number
+
+_AUTOMATIC = "1 true on a aut auto automatic c cas casc cascade rcas remote 自动 串级"
+_MANUAL = "0 false off m man manual iman hand local lo rout track 手动"
+_MODES = dict.fromkeys(_AUTOMATIC.split(), True) | dict.fromkeys(_MANUAL.split(), False)
 
 
 class Run(NamedTuple):
@@ -22,6 +27,15 @@ def held(y: Floats) -> Floats:
     """Each missing reading replaced by the one before it. Leading gaps stay NaN."""
     rows = np.where(np.isnan(y), 0, np.arange(len(y))[:, None])
     return np.take_along_axis(y, np.maximum.accumulate(rows), axis=0)
+
+
+def unwrap(y: Floats, periods: Floats | None) -> Floats:
+    """Each column that has a period, without its jumps of a whole turn."""
+    for column in () if periods is None else np.flatnonzero(periods):
+        assert periods is not None
+        y, known = y.copy(), ~np.isnan(y[:, column])
+        y[known, column] = np.unwrap(y[known, column], period=periods[column])
+    return y
 
 
 def is_dense(runs: Sequence[Run]) -> bool:
@@ -47,6 +61,21 @@ def scaled_runs(runs: Sequence[Run], scaling: Scaling) -> list[Run]:
     return [Run(of_u.apply(u), of_y.apply(y)) for u, y in runs]
 
 
+def automatic(mode: Any) -> Bools:
+    """Where a loop was in automatic, from numbers (0 is manual) or from a control system's words."""
+    values = np.asarray(mode)
+    if values.ndim != 1 and values.shape[1:] != (1,):
+        raise InputError(f"mode has shape {values.shape}. Give one column.")
+    words, rows = np.unique(values.ravel().astype(str), return_inverse=True)
+    meanings = [_MODES.get(word.strip().lower().removesuffix(".0")) for word in words.tolist()]
+    if None in meanings:
+        raise InputError(
+            f"mode has the value {str(words[meanings.index(None)])!r}. Give 1 or AUTO where the "
+            "loop was in automatic, and 0 or MAN where it was not."
+        )
+    return np.array(meanings, dtype=bool)[rows]
+
+
 def _as_runs(signal: Any) -> list[Any]:
     several = isinstance(signal, list | tuple) and len(signal) and np.ndim(signal[0])
     return list(signal) if several else [signal]
@@ -58,6 +87,8 @@ class Log:
     Each is an array or a DataFrame, or a list of them for several runs. Runs are never joined.
     `Log(None, y)` is a series with no input, and `Log(u, None)` has no readings.
     `time_unit` labels `dt`. Without `dt`, time is counted in samples.
+    `setpoints` are those of any controller that ran, and `mode` is true, or a word such as AUTO or
+    CAS, where it was in automatic. They are not inputs, but show where the inputs' moves came from.
     `notes` says what a reader should know about how the log was made, such as gaps in its file.
     """
 
@@ -67,6 +98,8 @@ class Log:
         y: Any,
         dt: float | None = None,
         *,
+        setpoints: Any = None,
+        mode: Any = None,
         input_names: Sequence[str] | None = None,
         output_names: Sequence[str] | None = None,
         time_unit: str = "s",
@@ -97,6 +130,26 @@ class Log:
         self.dt = None if dt is None else positive_number("dt", dt)
         self.flat = np.ndim(outputs[0]) == 1
         self._check()
+        self.setpoints = self._beside(
+            setpoints, "setpoints", partial(as_columns, what="setpoints", missing=True)
+        )
+        self.mode = self._beside(mode, "mode", automatic)
+
+    def _beside(self, signal: Any, what: str, read: Callable[[Any], Any]) -> Any:
+        """A further signal of all runs, stacked. One value stands for every row."""
+        if signal is None:
+            return None
+        parts = (
+            [read(np.full(len(self), signal))]
+            if np.isscalar(signal)
+            else list(map(read, _as_runs(signal)))
+        )
+        rows, needed = list(map(len, parts)), [len(run.y) for run in self.runs]
+        if rows not in (needed, [len(self)]) or len({part.shape[1:] for part in parts}) > 1:
+            raise InputError(
+                f"{what} has {rows[:5]} rows, but the runs have {needed[:5]}. Give one row for each sample."
+            )
+        return np.concatenate(parts)
 
     def _check(self) -> None:
         names = self.input_names + self.output_names
@@ -128,6 +181,8 @@ class Log:
         """Other runs of the same signals."""
         log = Log.__new__(Log)
         vars(log).update(vars(self), runs=list(runs))
+        if len(log) != len(self):
+            log.setpoints = log.mode = None
         return log
 
     def __len__(self) -> int:

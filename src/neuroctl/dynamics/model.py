@@ -1,6 +1,8 @@
 """What every dynamic model can do, given its recurrence."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
@@ -8,11 +10,13 @@ import numpy as np
 from neuroctl.dynamics.adaptation import Adapter
 from neuroctl.dynamics.equilibrium import resting_at, settle, step_responses
 from neuroctl.dynamics.error_model import ErrorModel, first_tape, unanswered
+from neuroctl.dynamics.gain_matrix import process_tables
 from neuroctl.dynamics.linearization import Linearization, linearize, stabilised, to_control
-from neuroctl.dynamics.log import Log, Run, checked
+from neuroctl.dynamics.log import Log, Run, checked, unwrap
 from neuroctl.dynamics.recurrence import Recurrence, fill, look_ahead
 from neuroctl.dynamics.signals import Signals, check_sample_time
 from neuroctl.dynamics.stepper import Stepper
+from neuroctl.dynamics.uncertainty import Assessment, Ensemble, Verdict, checked_level
 from neuroctl.dynamics.validation import Validation, score_model
 from neuroctl.runtime.arrays import Floats, as_columns, in_order
 from neuroctl.runtime.errors import InputError, warn, whole_number
@@ -25,7 +29,8 @@ class Fit:
     """All that fitting leaves behind. `linear` is the baseline fitted to the same log.
 
     Without an `error_model`, the state is the measured history itself. `notes` say how the log
-    was treated, and `cautions` what it could not teach.
+    was treated, and `cautions` what it could not teach. The `assessment` can take longer than a
+    quick fit, so it may be a function, which is called when it is first wanted.
     """
 
     recurrence: Recurrence
@@ -35,9 +40,10 @@ class Fit:
     linear: "DynamicModel | None" = None
     tables: list[Table] = field(default_factory=list)
     error_model: ErrorModel | None = None
-    verdict: str = ""
+    outcome: str = ""
     notes: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
+    assessment: Assessment | Callable[[], Assessment] | None = None
 
     def __post_init__(self) -> None:
         if self.error_model is not None:
@@ -45,6 +51,20 @@ class Fit:
         names = len(self.signals.inputs), len(self.signals.outputs)
         if names != (self.recurrence.inputs, self.recurrence.outputs):
             raise InputError("Give one name for each of the model's inputs and outputs.")
+        if isinstance(self.assessment, Assessment):
+            sizes = [ensemble.pairs.shape[1] for ensemble in self.assessment.ensembles]
+            if sizes != [names[0]] * names[1]:
+                raise InputError(
+                    "The model's ensemble does not fit its signals. Identify it again."
+                )
+
+    def assessed(self) -> Assessment | None:
+        if callable(self.assessment):
+            self.assessment = self.assessment()
+        return self.assessment
+
+    def to_state(self) -> dict[str, Any]:
+        return vars(self) | {"assessment": self.assessed()}
 
 
 @dataclass(eq=False)
@@ -76,6 +96,63 @@ class DynamicModel(Summarised):
         """How many first samples of a run set the initial state."""
         error_model = self.fitted.error_model
         return error_model.window if error_model else self.recurrence.depth
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """Whether the log can support control. None for a series, or a model that had no log."""
+        assessment = self.fitted.assessed()
+        return assessment.verdict if assessment else None
+
+    @property
+    def ensembles(self) -> list[Ensemble]:
+        """For each output, the process models that the log cannot rule out."""
+        if assessment := self.fitted.assessed():
+            return assessment.ensembles
+        raise InputError(
+            "This model has no record of its uncertainty: it is a series, has known or adapted "
+            "weights, or was saved by release 0.1.0. Identify it from a log with inputs."
+        )
+
+    def process_models(self, level: float = 0.9) -> Any:
+        """A DataFrame of gain, lags and dead time with their intervals, for each output and input.
+
+        They describe gain exp(-dead_time s) / ((lag s + 1)(second_lag s + 1)) about the logged mean.
+        The first factor is s if the `kind` is "integrating", and lag s - 1 if it is "unstable".
+        `damping` multiplies the denominator's term in s, and is below 1 where the plant rings.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self.process_rows(level))
+
+    def process_rows(self, level: float = 0.9) -> list[dict[str, Any]]:
+        """`process_models` as plain data."""
+        return [
+            {"output": output, "input": name} | row
+            for output, ensemble in zip(self.signals.outputs, self.ensembles, strict=True)
+            for name, row in zip(
+                self.signals.inputs, ensemble.rows(checked_level(level), self.dt), strict=True
+            )
+        ]
+
+    def simulate_interval(
+        self, u: Any, y0: Any, level: float = 0.9, noise: bool = True
+    ) -> tuple[Floats, Floats]:
+        """Bounds around `simulate` that should hold this share of new readings.
+
+        Without `noise` they leave out noise and disturbances, and bound the answer to `u` alone.
+        """
+        ensembles, y = self.ensembles, self.simulate(u, y0)
+        sigmas, inputs = (
+            NormalDist().inv_cdf((1 + checked_level(level)) / 2),
+            self._checked(u, y0).u,
+        )
+        width = sigmas * self._shaped(
+            np.column_stack([own.spread(inputs, noise) for own in ensembles])
+        )
+        known = np.isfinite(y) & np.isfinite(width)
+        return np.where(known, y, 0) - np.where(known, width, np.inf), np.where(
+            known, y, 0
+        ) + np.where(known, width, np.inf)
 
     def estimate(self, u: Floats, y: Floats) -> Floats:
         """The tape of a run: the state that the readings `y` imply, and then the free run."""
@@ -148,8 +225,10 @@ class DynamicModel(Summarised):
         fit, rec = self.fitted, self.recurrence.with_weights(weights)
         if len(rec.network.sizes) == 2 and fit.error_model:
             rec = stabilised(rec)
-        verdict = "The weights were adapted on line."
-        return replace(self, fit_=replace(fit, recurrence=rec, verdict=verdict, tables=[]))
+        outcome = "The weights were adapted on line."
+        return replace(
+            self, fit_=replace(fit, recurrence=rec, outcome=outcome, tables=[], assessment=None)
+        )
 
     def _past(self, u: Any, y: Any) -> Floats:
         past_y = self._signal(y, self.signals.outputs, "y", missing=True)
@@ -165,7 +244,13 @@ class DynamicModel(Summarised):
         start = self.window if window is None else whole_number("window", window)
         runs, fit = self.runs_of(log), self.fitted
         return score_model(
-            self, fit.linear, runs, whole_number("steps", steps), start, fit.cautions
+            self,
+            fit.linear,
+            runs,
+            whole_number("steps", steps),
+            start,
+            fit.cautions,
+            fit.assessed(),
         )
 
     def steady_state(self, u: Any) -> Floats:
@@ -227,10 +312,10 @@ class DynamicModel(Summarised):
                     "Give a log of the same signals."
                 )
         if not by_name:
-            return log.runs
+            return [Run(u, unwrap(y, own.periods)) for u, y in log.runs]
         inputs = [log.input_names.index(name) for name in own.inputs]
         outputs = [log.output_names.index(name) for name in own.outputs]
-        return [Run(u[:, inputs], y[:, outputs]) for u, y in log.runs]
+        return [Run(u[:, inputs], unwrap(y[:, outputs], own.periods)) for u, y in log.runs]
 
     def describe(self) -> dict[str, Any]:
         """The structure, for summaries."""
@@ -260,14 +345,23 @@ class DynamicModel(Summarised):
         own = self.signals
         facts = {"inputs": own.inputs, "outputs": own.outputs, "sample time": own.dt}
         facts |= self.describe() | {"weights": self.recurrence.network.weights.size}
-        fit = self.fitted
+        fit, verdict = self.fitted, self.verdict
+        tables = process_tables(self.process_rows(), own) if verdict else []
+        text = f"{verdict or ''} {fit.outcome}".strip()
         return Summary(
-            f"{type(self).__name__} model", fit.verdict, fit.notes + fit.cautions, fit.tables, facts
+            f"{type(self).__name__} model",
+            text,
+            fit.notes + fit.cautions,
+            tables + fit.tables,
+            facts,
         )
 
     def _checked(self, u: Any, y: Any) -> Run:
         own = self.signals
-        return Run(self._signal(u, own.inputs, "u"), self._signal(y, own.outputs, "y0", True))
+        return Run(
+            self._signal(u, own.inputs, "u"),
+            unwrap(self._signal(y, own.outputs, "y0", True), own.periods),
+        )
 
     def _signal(
         self, data: Any, names: tuple[str, ...], what: str, missing: bool = False

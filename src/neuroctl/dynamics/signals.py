@@ -27,7 +27,8 @@ def _sensor_noise(column: Floats) -> float:
 class Signals:
     """The ranges are (2, signals) arrays of the lowest and highest logged values, and `noise` is
     the standard deviation of each output's sensor. They are None for a model with known weights.
-    `flat` says that the output was given as a 1-D signal.
+    `flat` says that the output was given as a 1-D signal. `periods` has, for each output that is
+    an angle, the value at which its readings wrap, and 0 for the others.
     """
 
     inputs: tuple[str, ...]
@@ -39,12 +40,13 @@ class Signals:
     output_range: Floats | None = None
     noise: Floats | None = None
     time_unit: str = "s"
+    periods: Floats | None = None
 
     def __post_init__(self) -> None:
         if self.dt is not None:
             positive_number("dt", self.dt)
-        needed = (2, len(self.inputs)), (2, len(self.outputs)), (len(self.outputs),)
-        given = self.input_range, self.output_range, self.noise
+        needed = (2, len(self.inputs)), (2, len(self.outputs)), *[(len(self.outputs),)] * 2
+        given = self.input_range, self.output_range, self.noise, self.periods
         if any(v is not None and np.shape(v) != n for v, n in zip(given, needed, strict=True)):
             raise InputError("Give one range for each signal, and one noise level for each output.")
 

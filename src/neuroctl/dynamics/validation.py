@@ -7,7 +7,9 @@ import numpy as np
 
 from neuroctl.dynamics.correlations import Correlation, correlations
 from neuroctl.dynamics.log import Run, by_run, delayed, held
+from neuroctl.dynamics.process import SELF_REGULATING
 from neuroctl.dynamics.signals import Signals
+from neuroctl.dynamics.uncertainty import Assessment
 from neuroctl.runtime.arrays import Bools, Floats
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.scores import fit_percent, rmse, spread
@@ -30,6 +32,8 @@ class Validation(Summarised):
     """Runs are stacked. `scored` is False on the starting samples, which no score includes.
 
     `repeat_last` holds the latest reading, and `repeat_k_step` the latest that is `steps` old.
+    `settles` is False for each output that integrates or is unstable. `unfit` is True if the log
+    that the model came from cannot support control.
     """
 
     inputs: tuple[str, ...]
@@ -45,13 +49,21 @@ class Validation(Summarised):
     repeat_k_step: Score
     correlations: list[Correlation]
     notes: list[str]
+    settles: Bools
+    unfit: bool
+
+    @property
+    def _followed(self) -> Bools:
+        """Any load makes the free run of an output that never settles drift, whatever the model."""
+        ahead = ~self.settles & (self.k_step.rmse < self.repeat_k_step.rmse)
+        return np.asarray((self.free_run.fit >= USABLE_FIT) | ahead)
 
     @property
     def passed(self) -> bool:
-        """A plant's model must follow the free run; a series' must beat repeating and the mean."""
+        """Whether it predicts this log. `model.verdict` says whether it can be used for control."""
         if not self.inputs:
             return bool(np.all(self.one_step.fit > np.maximum(self.repeat_last.fit, 0)))
-        return bool(np.all(self.free_run.fit >= USABLE_FIT))
+        return bool(self._followed.all())
 
     @property
     def verdict(self) -> str:
@@ -63,14 +75,21 @@ class Validation(Summarised):
                 f"{show(round(float(self.one_step.fit.min()), 1))} %. With no input, the free run "
                 "says little."
             )
-        worst = int(np.argmin(self.free_run.fit))
+        worst = int(np.lexsort((self.free_run.fit, self._followed))[0])
         name, fit = self.outputs[worst], float(self.free_run.fit[worst])
         if not np.nan_to_num(spread(self.measured[self.scored])[worst]):
             return f"No verdict: {name} does not move in this log, or has no readings in it."
         figure = f"the free run fits {name} to {show(round(fit, 1))} %"
+        if not self.settles[worst] and not fit >= GOOD_FIT:
+            ratio = self.k_step.rmse[worst] / (self.repeat_k_step.rmse[worst] + 1e-300)
+            figure = (
+                f"{self.steps} steps ahead, the error is {ratio:.2g} times that of repeating {name}"
+            )
         figure += ", the weakest output" * (len(self.outputs) > 1)
         if not self.passed:
             return f"Failed: {figure}. Do not simulate or control with this model."
+        if self.unfit:
+            return f"Not fit for control, though {figure}. See the model's verdict."
         return f"{'Good' if fit >= GOOD_FIT else 'Usable with care'}: {figure}."
 
     def summary(self) -> Summary:
@@ -126,6 +145,7 @@ def score_model(
     steps: int,
     window: int,
     notes: list[str],
+    assessment: Assessment | None,
 ) -> Validation:
     own = model.signals
     measured = np.concatenate([run.y for run in runs])
@@ -147,7 +167,8 @@ def score_model(
     def repeating(lag: int) -> Score:  # Before any reading has arrived, the first stands in.
         return score([delayed(held(held(y)[::-1])[::-1], lag) for _, y in runs])
 
-    free_run = score([model.free_run(u, y[:window]) for u, y in runs])
+    with np.errstate(over="ignore", invalid="ignore"):  # An unstable model's has no end.
+        free_run = score([model.free_run(u, y[:window]) for u, y in runs])
     one_step = score([model.ahead(run, 1) for run in runs])
     errors = np.where(scored[:, None], measured - one_step.predicted, np.nan)
     parts, tests = by_run(runs, errors), []
@@ -169,4 +190,11 @@ def score_model(
         repeating(steps),
         tests,
         [*notes, *ranges, *_correlation_notes(tests)],
+        np.array(
+            [
+                not assessment or assessment.ensembles[o].kinds[0] == SELF_REGULATING
+                for o in range(len(own.outputs))
+            ]
+        ),
+        assessment is not None and not assessment.verdict.fit_for_control,
     )

@@ -8,6 +8,7 @@ import numpy as np
 from neuroctl.dynamics.correlations import correlation, correlation_time
 from neuroctl.dynamics.error_model import ErrorModel, track, unanswered
 from neuroctl.dynamics.freerun.objective import EXACT
+from neuroctl.dynamics.jacobian import Jacobian
 from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.model import Fit
 from neuroctl.dynamics.recurrence import Recurrence, holding
@@ -20,6 +21,10 @@ from neuroctl.runtime.errors import InputError
 _LONGEST_AUTOREGRESSION = 12
 _MARGIN = 0.5  # How far a network's states may leave their logged range, in widths of that range.
 _INTEGRATOR_MARGIN = 1000.0
+
+
+class Diverged(InputError):
+    pass
 
 
 def _persistence(errors: Floats) -> float:
@@ -69,6 +74,19 @@ def _rest_map(rec: Recurrence, logged: Floats) -> Floats:
     return np.asarray(np.linalg.lstsq(known * trust, further * trust, rcond=1e-5)[0].T)
 
 
+def resting_states(linear: Recurrence) -> Floats | None:
+    """`Recurrence.rest` for a linear model, which need not have a free run."""
+    further, local = (
+        slice(linear.outputs, linear.states),
+        Jacobian.at(linear, np.zeros(len(linear.scaling))),
+    )
+    slopes = local.slopes.sum(axis=0)[further]
+    given = np.column_stack([np.delete(slopes, further, axis=1), local.states[further]])
+    return (
+        np.linalg.lstsq(np.eye(len(slopes)) - slopes[:, further], given)[0] if len(slopes) else None
+    )
+
+
 def bounded(rec: Recurrence, states: Floats) -> Recurrence:
     """A network's states kept near the range of these scaled ones. A linear model stays linear."""
     if len(rec.network.sizes) == 2:
@@ -85,7 +103,7 @@ def bounded(rec: Recurrence, states: Floats) -> Recurrence:
 def finish(
     candidate: Candidate, runs: Sequence[Run], held_out: Floats | float = 0.0
 ) -> tuple[Recurrence, ErrorModel]:
-    """The recurrence with its bounds and resting state, and its error_model, from the training log.
+    """The recurrence with its bounds and resting state, and its error model, from the training log.
 
     `held_out` is the scaled error to expect on other logs, if that is known.
     """
@@ -95,9 +113,9 @@ def finish(
     inputs = rec.input_scaling.apply(np.concatenate([run.u for run in runs]))
     logged = np.hstack([candidate.simulate(runs, rec.states), inputs])
     if not np.all(np.abs(logged) < 1e50):
-        raise InputError(
-            "The model's free run diverges on this log. If the plant is unstable, fit "
-            "NARX(..., horizon=10); otherwise use fewer lags or states."
+        raise Diverged(
+            "The model's free run diverges on this log. If the plant is unstable, use "
+            "identify; otherwise use fewer lags or states."
         )
     rec = bounded(rec, logged[:, : rec.states])
     if rec.states > rec.outputs:

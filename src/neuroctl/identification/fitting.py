@@ -113,12 +113,6 @@ def _dithered(candidate: Candidate, runs: Sequence[Run]) -> Sequence[Run] | None
     return [Run(u + sizes * rng.normal(size=u.shape), y) for u, y in runs] if sizes.any() else None
 
 
-def quickest_hold(runs: Sequence[Run]) -> float:
-    """About how many samples the liveliest input stays at one level."""
-    u = np.concatenate([run.u for run in runs])
-    return min(map(correlation_time, (u - u.mean(axis=0)).T))
-
-
 @dataclass(frozen=True)
 class _Evidence(LevenbergMarquardt):
     """LM with decay = noise / prior variance, and `priors` re-estimated in place (MacKay 1992).

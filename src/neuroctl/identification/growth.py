@@ -206,10 +206,10 @@ def with_state(candidate: Candidate, rng: np.random.Generator) -> Candidate:
     return replace(larger, variables=replace(larger.variables, anchor=anchor.weights))
 
 
-def with_earlier_taps(candidate: Candidate, least: int) -> Candidate | None:
-    """Let each input act one sample sooner, but not before lag `least`. None if none can."""
+def with_earlier_taps(candidate: Candidate, least: Sequence[int]) -> Candidate | None:
+    """Let each input act one sample sooner, but not before its `least` lag. None if none can."""
     rec = candidate.recurrence
-    taps = [(lag - 1, rec.states + i) for i, lag in enumerate(rec.delays) if lag > least]
+    taps = [(lag - 1, rec.states + i) for i, lag in enumerate(rec.delays) if lag > least[i]]
     return _embedded(candidate, taps, rec.states) if taps else None
 
 

@@ -9,35 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from neuroctl.dynamics.equilibrium import step_responses
 from neuroctl.dynamics.linearization import poles, radius
-from neuroctl.dynamics.log import Run, by_run
+from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.identification.fitting import Candidate, on_runs, quickest_hold, refine
+from neuroctl.identification.fitting import Candidate, on_runs, refine
 from neuroctl.identification.growth import linear_variables, with_states
 from neuroctl.network import Network, Scaling
 from neuroctl.network.network import linear_part
 from neuroctl.runtime.arrays import Floats
-
-_FEWEST_MOVES, _UNEXPLAINED = 10, 0.75
-
-
-def ramps(linear: Candidate, runs: Sequence[Run]) -> bool:
-    """Whether a linear model that explains the output's changes answers a step with a ramp."""
-    rec, (u, y) = linear.recurrence, (np.concatenate(part) for part in zip(*runs, strict=True))
-    hold = quickest_hold(runs)
-    if len(u) < _FEWEST_MOVES * hold:
-        return False
-    both = np.hstack([rec.output_scaling.apply(y)] * 2)
-    both[:, 1] -= linear.simulate(runs)[:, 0]
-    known = [part[~np.isnan(part[:, 0])] for part in by_run(runs, both)]
-    gap = max(round(hold / 2 * sum(map(len, known)) / len(u)), 1)
-    changes = np.concatenate([part[gap:] - part[:-gap] for part in known])
-    if not changes.size or not np.std(changes[:, 1]) < _UNEXPLAINED * np.std(changes[:, 0]):
-        return False
-    steps = step_responses(rec, np.zeros(len(rec.scaling)), rec.input_scaling.scale, 10 * len(u))
-    sizes = np.maximum.accumulate(np.linalg.norm(steps[:, 0], axis=1))
-    return all(sizes[end - 1] > 6 * sizes[end // 10] for end in (len(sizes), len(u) // 4))
 
 
 def _rate(y: Floats) -> Floats:

@@ -10,7 +10,7 @@ from neuroctl.dynamics.freerun.objective import FreeRunObjective
 from neuroctl.dynamics.linearization import radius, stabilised
 from neuroctl.dynamics.log import Run, by_run, is_dense, scaled_runs
 from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.identification.dead_time import FilterBank, regress
+from neuroctl.identification.filters import FilterBank, regress
 from neuroctl.identification.fitting import Candidate, on_runs, refine
 from neuroctl.identification.growth import linear_variables, with_states
 from neuroctl.network import Network, Scaling
@@ -170,11 +170,9 @@ def subspaces(runs: Sequence[Run], scaling: Scaling, delays: Ints, order: int) -
     return [Subspace(runs, scaling, delays, feedback, order) for feedback in kinds]
 
 
-def state_space(
-    sources: Sequence[Subspace], order: int, whitened: bool = False, epochs: int = _EPOCHS
-) -> Candidate:
+def state_space(sources: Sequence[Subspace], order: int, epochs: int = _EPOCHS) -> Candidate:
     """The best linear state-space model of this order from any of the sources."""
     runs = sources[0].runs
     candidates = [refine(source.start(order), runs, epochs // 4) for source in sources]
-    best = replace(min(candidates, key=lambda candidate: candidate.error), whitened=whitened)
+    best = min(candidates, key=lambda candidate: candidate.error)
     return normalised(fit_stable(best, runs, epochs), runs)

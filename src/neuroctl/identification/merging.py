@@ -1,6 +1,6 @@
-"""Several single-output models as one recurrence, whose outputs are the means of its members."""
+"""Several models as one recurrence, each of whose outputs is a weighted mean of theirs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,58 +8,68 @@ import numpy as np
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.identification.fitting import Candidate
 from neuroctl.identification.growth import with_states
-from neuroctl.network import Network, Scaling
-from neuroctl.network.network import linear_part
+from neuroctl.network.network import Network, linear_part
+from neuroctl.network.scaling import Scaling
+from neuroctl.runtime.arrays import Floats
 from neuroctl.training.variables import Variables
 
 
 def merge(
-    ensembles: Sequence[Sequence[Candidate]], scaling: Scaling, inputs: Sequence[int]
+    members: Mapping[Candidate, Floats], scaling: Scaling, inputs: Sequence[int]
 ) -> Candidate:
-    """Join a members of members for each output. Each member keeps its own states and units.
+    """Each member keeps its own states and units, and comes with its (outputs, own outputs) shares.
 
-    `scaling` is that of all outputs and inputs, and `inputs` are those that the members see.
+    `scaling` is that of all outputs and inputs, and `inputs` are those that the members see. Past
+    values become states of their own, since a controller's work grows with lags times states.
     """
-    members = [(o, candidate) for o, members in enumerate(ensembles) for candidate in members]
-    outputs, first = len(ensembles), members[0][1]
-    if len(members) == 1 and first.recurrence.inputs == len(scaling) - 1:
+    first, shares = next(iter(members.items()))
+    outputs = len(shares)
+    if len(members) == 1 and first.recurrence.inputs == len(scaling) - outputs:
         return first
-    kept = [np.unique(candidate.recurrence.slots[1]) for _, candidate in members]
-    states = outputs + sum(map(len, kept))
-    places, taps, at = [], [], outputs
-    for (_, candidate), own in zip(members, kept, strict=True):
-        rec = candidate.recurrence
-        place = np.append(np.zeros(rec.states, int), states + np.array(inputs, dtype=int))
-        place[own], at = at + np.arange(own.size), at + own.size
-        places.append(place[own])
-        taps.append(list(zip(place[rec.channels].tolist(), rec.lags.tolist(), strict=True)))
-    column = {tap: i for i, tap in enumerate(sorted(set().union(*taps)))}
-    units = sum(candidate.units for _, candidate in members)
+    states, at, taps = outputs + sum(member.order for member in members), outputs, []
+    for member in members:
+        rec = member.recurrence
+        cells = {(c, lag): (at + n, 1) for n, (lag, c) in enumerate(zip(*rec.slots, strict=True))}
+        pairs = zip(rec.channels.tolist(), rec.lags.tolist(), strict=True)
+        taps.append(
+            [cells.get((c, lag)) or (states + inputs[c - rec.states], lag) for c, lag in pairs]
+        )
+        at += member.order
+    column = {
+        tap: i
+        for i, tap in enumerate(
+            sorted(set().union(*taps, ((c, 1) for c in range(outputs, states))))
+        )
+    }
+    units = sum(member.units for member in members)
     if units:
         network = Network.zeros((len(column), units, states), ["tanh", "linear"], bypass=True)
     else:
         network = Network.zeros((len(column), states), ["linear"])
-    (gains, bias), at = linear_part(network), 0
-    for (o, candidate), own, place, own_taps in zip(members, kept, places, taps, strict=True):
-        net, columns = candidate.recurrence.network, [column[tap] for tap in own_taps]
+    (gains, bias), at, unit = linear_part(network), outputs, 0
+    for (member, shares), own in zip(members.items(), taps, strict=True):
+        net, (lags, channels) = member.recurrence.network, member.recurrence.slots
+        columns, place = [column[tap] for tap in own], at + np.arange(lags.size)
         rows = np.zeros((states, net.sizes[-1]))
-        rows[o, 0], rows[place, own] = 1 / len(ensembles[o]), 1
+        rows[:outputs, : shares.shape[1]], rows[place[lags == 1], channels[lags == 1]] = shares, 1
         gains[:, columns] += rows @ linear_part(net)[0]
+        gains[place[lags > 1], place[lags > 1] - 1 - outputs] = 1
         bias += rows @ linear_part(net)[1]
-        if candidate.units:
-            mine, at = slice(at, at + candidate.units), at + candidate.units
+        if member.units:
+            mine, unit = slice(unit, unit + member.units), unit + member.units
             network.layers[0].weights[mine, columns] = net.layers[0].weights
             network.layers[0].bias[mine] = net.layers[0].bias
             network.layers[1].weights[:, mine] = rows @ net.layers[1].weights
+        at += lags.size
     channels, lags = np.array(list(column)).T
     rec = Recurrence(
         network, lags, channels, with_states(scaling, outputs, states - outputs), outputs
     )
-    starts = np.hstack([candidate.starts for _, candidate in members])
+    starts = np.hstack([member.starts for member in members])
     return replace(
         first,
         recurrence=rec,
-        variables=Variables.plain(rec.network),
+        variables=Variables.plain(network),
         starts=starts,
         errors=np.ones(outputs),
     )

@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from neuroctl.dynamics.log import Log, Run, checked
+from neuroctl.dynamics.log import Log, Run
 from neuroctl.dynamics.model import DynamicModel, Fit
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.dynamics.signals import Signals
-from neuroctl.identification.diagnostics.screening import input_notes
+from neuroctl.identification.assessment import with_assessment
+from neuroctl.identification.diagnostics.screening import unwrapped
 from neuroctl.identification.finishing import as_fit, bounded, finish
 from neuroctl.identification.fitting import (
     Candidate,
@@ -23,6 +24,7 @@ from neuroctl.identification.fitting import (
 from neuroctl.identification.growth import layer_sizes, with_layers
 from neuroctl.identification.lags import Lags, lag_list, narx_taps
 from neuroctl.identification.linear import fit_stable, least_squares, narx_candidate, narx_start
+from neuroctl.identification.safeguard import best_fit
 from neuroctl.network import Network, Scaling
 from neuroctl.runtime.arrays import default_names
 from neuroctl.runtime.errors import InputError, whole_number
@@ -57,7 +59,7 @@ class NARX(DynamicModel):
     random_state: int = 0
 
     def fit(self, log: Log) -> Self:
-        signals, outputs = Signals.of(checked(log)), len(log.output_names)
+        (log, signals), outputs = unwrapped(log), len(log.output_names)
         taps = narx_taps(self.output_lags, self.input_lags, outputs, log.input_names)
         hidden, rule = layer_sizes(self.hidden), own_rule(self.trainer)
         horizon = None if self.horizon is None else whole_number("horizon", self.horizon)
@@ -69,10 +71,10 @@ class NARX(DynamicModel):
         with single_blas():
             if horizon == 1:
                 empty = Network.zeros((len(taps[0]), outputs), ["linear"])
-                start = least_squares(
+                plain = least_squares(
                     Recurrence(empty, *taps, scaling, outputs), runs, self.intercept
                 )
-                candidate = narx_candidate(start, runs, self.intercept)
+                candidate = narx_candidate(plain, runs, self.intercept)
             else:
                 candidate = narx_start(*taps, scaling, runs, self.intercept)
                 candidate = (
@@ -80,16 +82,24 @@ class NARX(DynamicModel):
                 )
             fit = _finished(candidate, runs, signals, horizon)
             linear = replace(self, hidden=0, fit_=fit)
+
+            def trained(model: Candidate) -> Fit:
+                if not horizon:
+                    return _finished(
+                        refine_alone(model, runs, self.epochs, rule), runs, signals, None
+                    )
+                if horizon > _SHORT:
+                    model = refine(model, runs, self.epochs // 3, _SHORT, rule)
+                return _finished(
+                    refine(model, runs, self.epochs, horizon, rule), runs, signals, horizon
+                )
+
             if hidden:
-                candidate = with_layers(candidate, None if horizon else runs, hidden, rng)
-                if horizon and horizon > _SHORT:
-                    candidate = refine(candidate, runs, self.epochs // 3, _SHORT, rule)
-                if horizon:
-                    candidate = refine(candidate, runs, self.epochs, horizon, rule)
-                else:
-                    candidate = refine_alone(candidate, runs, self.epochs, rule)
-                fit = _finished(candidate, runs, signals, horizon)
-        self.fit_ = replace(fit, linear=linear, cautions=input_notes(log))
+                start = with_layers(candidate, None if horizon else runs, hidden, rng)
+                fit = best_fit(
+                    fit, trained, start, log.runs, horizon or (None if signals.inputs else 1)
+                )
+        self.fit_ = with_assessment(replace(fit, linear=linear), log)
         return self
 
     @classmethod

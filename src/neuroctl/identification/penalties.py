@@ -33,14 +33,15 @@ class Steps:
         y = np.diff(y[~np.isnan(y)], int(integrates))
         hold = int(np.clip(4 * correlation_time(y - y.mean()) * len(u) / len(y), 30, 1000))
         levels = u[(len(u) * (0.618 * np.arange(_STEPS + 1) % 1)).astype(int)]
-        self.run = Run(levels.repeat(hold, axis=0), np.zeros((hold * len(levels), 1)))
+        self.u = levels.repeat(hold, axis=0)
         self.integrates = integrates
         self.smooth = bool(never_jumps(runs, scaling[1:]).any())
 
-    def total_variation(self, candidate: Candidate) -> float:
+    def total_variation(self, candidate: Candidate, output: int = 0) -> float:
         """The distance that the output travels over the span it covers: 1 if it never turns."""
         with np.errstate(all="ignore"):
-            y = replace(candidate, starts=candidate.starts[:1]).simulate([self.run])[:, 0]
+            run = Run(self.u, np.zeros((len(self.u), candidate.recurrence.outputs)))
+            y = replace(candidate, starts=candidate.starts[:1]).simulate([run])[:, output]
             moves = np.diff(np.diff(y, prepend=0) if self.integrates else y, prepend=0)
             moves = moves.reshape(_STEPS + 1, -1)[1:]
             spans = np.ptp(np.pad(moves, [(0, 0), (1, 0)]).cumsum(axis=1), axis=1)

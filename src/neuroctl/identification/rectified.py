@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from neuroctl.dynamics.log import Run, scaled_runs, with_outputs
-from neuroctl.identification.dead_time import FilterBank
+from neuroctl.identification.filters import FilterBank
 from neuroctl.identification.fitting import Candidate
 from neuroctl.identification.growth import with_units
 from neuroctl.network import Scaling

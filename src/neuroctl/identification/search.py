@@ -1,287 +1,237 @@
-"""The search for a model of one output: linear models first, then rounds of networks.
+"""The search for a model of one output: the process model, then linear families, then networks.
 
-Each network is trained without one fold of the readings, and the weaker ones on that fold are
-dropped after each round. If those left beat the linear model, they are trained on all readings.
-Work is counted, not timed, so that the result repeats exactly.
+Each stage runs only if the one before leaves something to explain, and wins only on evidence.
 """
 
-import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from neuroctl.dynamics.log import Run, scaled_runs, with_outputs
-from neuroctl.identification.baselines import EXACT, POOR_FIT, Baselines, LinearSearch, simplest
-from neuroctl.identification.diagnostics.drift import drift_of
-from neuroctl.identification.diagnostics.screening import excerpt
-from neuroctl.identification.fitting import Candidate, on_runs, past_dead_time, refine
-from neuroctl.identification.growth import grow, with_earlier_taps, with_state
-from neuroctl.identification.holdout import Folds, ScoredCandidate, committee, fair_ratio, size_of
+from neuroctl.dynamics.equilibrium import settle, step_responses
+from neuroctl.dynamics.log import Run, scaled_runs
+from neuroctl.dynamics.process import DELAY, GAIN, LAG
+from neuroctl.identification.diagnostics.adequacy import main_inputs
+from neuroctl.identification.ensemble import noise_model
+from neuroctl.identification.evidence import HARMLESS, MUCH, gather
+from neuroctl.identification.families import arx, neural, output_error, process
+from neuroctl.identification.fitting import on_runs
+from neuroctl.identification.holdout import FOLDS, Folds, Proposal, finite, size_of
 from neuroctl.identification.linear import fit_stable
-from neuroctl.identification.rectified import rectified, with_signs
-from neuroctl.network import Scaling
+from neuroctl.identification.rectified import with_signs
+from neuroctl.identification.selection import Choice, among_linear, among_networks, consensus
+from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.threads import map_jobs
 
-NETWORK_MUST_GAIN = 0.97
-_MOST_UNITS, _FEW_ROWS = 32, 8000
-# Caution, narrow_prior and whitened: see `Candidate`.
-_REGULARISATION = (
-    (0.3, False, False),
-    (1, True, False),
-    (1, False, False),
-    (0.3, True, False),
-    (1, False, True),
-)
+_EXACT = 1e-5  # A scaled error that leaves nothing to gain.
+_POOR = 0.4  # One so large that the output may have lost its sign.
+_NO_FALLBACK = 1.7  # More bias is borne where there is no trusted process model to fall back on.
+_LIKELIER = 0.025  # In log likelihood for each reading: a one-step error 2.5 % smaller.
+_OUTCLASSED = 3.0  # Where low orders have this many times the error, no more of them are tried.
+_FEWEST_MOVES = 6  # With fewer, a withheld block holds the only move of its size.
+_RIVALS, _CLOSE = 3, 1.3  # Models with up to this many times the error show what is left open.
+_MOST_IN_A_LINEAR_BLEND = 3
+# Standard errors by which a gain must stand out. It takes more to displace a flawless process model
+# where withheld free runs are a poor guide: with few moves, or under feedback.
+_SIGMAS_IF_FLAWED, _SIGMAS, _SIGMAS_IF_GUARDED = 0.5, 1.0, 2.0
 
 
 @dataclass(frozen=True)
 class Outcome:
-    members: list[ScoredCandidate]
-    score: float
-    linear: ScoredCandidate
-    trials: list[ScoredCandidate]
-    findings: list[str]  # Of "drift", "integrator" and "feedback".
+    """The choice, the best linear one, and all that was tried, the process model first."""
 
+    choice: Choice
+    linear: Choice
+    tried: list[Proposal]
+    horizon: int
 
-def _epoch_work(candidate: Candidate, rows: int) -> float:
-    """The cost of one epoch, in about a core-second of a recent desktop."""
-    rec, size = candidate.recurrence, candidate.variables.free.sum() + candidate.order
-    carried = rec.states * math.ceil(candidate.order / 4) * 0.2
-    return float(3e-4 + 1e-9 * rows * (250 + size * (2.0 + carried + 0.012 * size)))
+    @property
+    def rivals(self) -> list[Proposal]:
+        """A few other models that did about as well as the best of the choice."""
+        best = min((proposal for proposal, _ in self.choice.members), key=lambda p: p.score)
+        near = [p for p in self.tried[1:] if p.score < _CLOSE * max(best.score, self.choice.score)]
+        near.sort(key=lambda p: p.rank)
+        return [] if self.is_process else near[: 2 * _RIVALS][::2]
+
+    @property
+    def is_process(self) -> bool:
+        return [proposal for proposal, _ in self.choice.members] == self.tried[:1]
 
 
 @dataclass
 class Search:
-    """`runs` have one output and `scaling` is theirs. `work` is in the unit of `_epoch_work`."""
+    """`folds` cover the part of the log on which models are compared, and `runs` all of it.
 
-    runs: list[Run]
-    scaling: Scaling
-    feedback: bool
-    work: float
-    members: int
-    seed: int
-    deadline: float = math.inf
-    task: str = "Trying models"
-    dropped: list[ScoredCandidate] = field(default_factory=list)
-    earliest: int = 1
-
-    @property
-    def seconds(self) -> float:
-        return max(self.deadline - time.time(), 0.0)
-
-    @property
-    def linear_search(self) -> LinearSearch:
-        return LinearSearch(self.scaling, self.feedback, self.deadline, self.task)
-
-    def run(self) -> Outcome:
-        steadied = self._without_drift()
-        runs = steadied or self.runs
-        found = self.linear_search.run(excerpt(runs, _FEW_ROWS))
-        folds, linear, runs = found.folds, found.best, past_dead_time(runs, found.dead)
-        self.earliest = found.earliest
-        others = [trial for trial in found.trials if trial is not linear]
-        whole = Folds(runs, self.scaling, folds.whitening, folds.integrates)
-        last = 0.25 if whole.rows == folds.rows else 0.5  # The share of the work on all rows.
-        finalists, ratio = list[ScoredCandidate](), 1.0
-        if linear.score > EXACT and self.seconds:
-            starts = partial(_starts, found, self._signed(found))
-            finalists, ratio = self._rounds(folds, starts, linear, (1 - last) * self.work)
-        if whole.rows > folds.rows:
-            linear = replace(linear, candidate=fit_stable(on_runs(linear.candidate, runs), runs, 6))
-            finalists = [replace(t, candidate=on_runs(t.candidate, runs)) for t in finalists]
-        members, score = [linear], linear.score
-        if ratio < NETWORK_MUST_GAIN:
-            linear = whole.judged(linear)
-            job = partial(self._complete, whole, last * self.work / len(finalists))
-            finalists = map_jobs(job, list(enumerate(finalists)), f"{self.task}: on all rows")
-            members, score = committee([*finalists, linear], whole, self.members), ratio * score
-        trials = [linear, *finalists, *self.dropped, *others]
-        findings = {
-            "drift": steadied is not None,
-            "integrator": folds.integrates,
-            "feedback": folds.whitening > 0,
-        }
-        return Outcome(
-            members, score, linear, trials, [name for name in findings if findings[name]]
-        )
-
-    def _without_drift(self) -> list[Run] | None:
-        """None if there is none. The wandering of an integrator is not drift."""
-        scaling, runs = self.scaling, self.runs
-        drift = drift_of(scaled_runs(runs, scaling))
-        if drift is None or self.linear_search.integrates(excerpt(runs, _FEW_ROWS)):
-            return None
-        y = np.concatenate([run.y for run in runs])
-        return with_outputs(runs, y - scaling.scale[0] * drift[:, None])
-
-    def _signed(self, plain: Baselines) -> Baselines | None:
-        """Linear models of the output with its signs given back, if it seems to have lost them."""
-        if plain.best.score <= POOR_FIT or plain.folds.integrates:
-            return None
-        runs = with_signs(plain.folds.runs, self.scaling, self.seed)
-        return self.linear_search.run(runs) if runs else None
-
-    def _rounds(
-        self,
-        folds: Folds,
-        starts: Callable[[int, int], list[ScoredCandidate]],
-        linear: ScoredCandidate,
-        work: float,
-    ) -> tuple[list[ScoredCandidate], float]:
-        """The networks that last, best first, and their held-out error over the linear model's."""
-        count = int(np.clip(work / (200 * _epoch_work(linear.candidate, folds.rows)), 12, 96))
-        if folds.ample:
-            count, used, kept = min(count, 28), 1, [6, 3, 2]
-        else:
-            used = min(count // 12, len(folds.parts))
-            kept = [count // (2 * used), max(count // (8 * used), 3)]
-        trials, ratio = starts(count, used), 1.0
-        for number, keep in enumerate(kept):
-            job = partial(self._train, folds, linear, work / len(kept) / len(trials), number)
-            done = map_jobs(job, list(enumerate(trials)), f"{self.task}: round {number + 1}")
-            ranked = sorted(filter(None, done), key=lambda trial: trial.rank)
-            if not ranked:
-                return [], 1.0
-            ratio, trials = fair_ratio(ranked, linear, kept[-1]), []
-            reach = 1.3 if number == 2 else 4
-            for fold in range(used):
-                own = [trial for trial in ranked if trial.fold == fold][:keep]
-                trials += [trial for trial in own if trial.rank <= reach * own[0].rank]
-            status = f"dropped after round {number + 1}"
-            self.dropped[:0] = [replace(t, status=status) for t in ranked if t not in trials]
-            if min(t.score for t in ranked) > 0.99 * linear.score or not self.seconds:
-                break
-        return trials, ratio
-
-    def _train(
-        self,
-        folds: Folds,
-        linear: ScoredCandidate,
-        work: float,
-        number: int,
-        item: tuple[int, ScoredCandidate],
-    ) -> ScoredCandidate | None:
-        place, trial = item
-        runs, candidate = folds.blanked[trial.fold], trial.candidate
-        rng = np.random.default_rng([self.seed, number, place])
-
-        def held_out(other: Candidate) -> float:
-            return size_of(folds.errors(other, trial.fold))
-
-        if number:
-            candidate = self._spend(work, trial, runs, rng, held_out, folds.ample)
-        elif self.seconds:
-            units = int(rng.choice([3, 6, 8] if folds.ample else [2, 3, 4, 6]))
-            candidate = refine(
-                folds.blind(candidate, trial.fold), runs, 8 if candidate.units else 2
-            )
-            candidate = grow(candidate, runs, units, rng, trial.shape)
-            epochs = int(np.clip(work / _epoch_work(candidate, folds.rows), 15, 60))
-            candidate = refine(candidate, runs, epochs, seconds=self.seconds)
-            if (
-                candidate.whitened and not folds.whitening
-            ):  # Whitening may only have eased the start.
-                plain = replace(candidate, whitened=False)
-                plain = refine(plain, runs, epochs // 2, seconds=self.seconds)
-                candidate = min(candidate, plain, key=held_out)
-        else:
-            return None
-        return folds.network_trial(trial, candidate, linear)
-
-    def _complete(
-        self, folds: Folds, work: float, item: tuple[int, ScoredCandidate]
-    ) -> ScoredCandidate:
-        """Train on all readings. A network may grow further only where they are plentiful."""
-        place, trial = item
-        rng = np.random.default_rng([self.seed, 9, place])
-        rich = folds.independent > 3 * trial.candidate.variables.free.sum()
-        judge = (lambda candidate: size_of(folds.errors(candidate))) if rich else None
-        candidate = self._spend(work, trial, folds.runs, rng, judge, False)
-        return folds.judged(replace(trial, candidate=candidate))
-
-    def _spend(
-        self,
-        work: float,
-        trial: ScoredCandidate,
-        runs: Sequence[Run],
-        rng: np.random.Generator,
-        judge: Callable[[Candidate], float] | None,
-        reshape: bool,
-    ) -> Candidate:
-        """Train a network, and keep each addition that lowers the error by which it is judged.
-
-        Additions are more units and, with `reshape`, an earlier tap or one more state.
-        """
-        rows = sum(len(run.y) for run in runs)
-
-        def trained(start: Candidate, most: int) -> Candidate:
-            nonlocal work
-            each = _epoch_work(start, rows)
-            result = refine(start, runs, int(np.clip(work / each, 5, most)), seconds=self.seconds)
-            work -= each * (4 + (result.training.history.epochs if result.training else 0))
-            return result
-
-        def widened(candidate: Candidate) -> Candidate | None:
-            more = max(2, candidate.units // 2)
-            fits = candidate.units + more <= _MOST_UNITS
-            return grow(candidate, runs, more, rng, trial.shape) if fits else None
-
-        moves = [widened]
-        if reshape and trial.shape == "full":
-            moves.insert(0, lambda candidate: with_earlier_taps(candidate, self.earliest))
-            moves += (
-                [] if trial.candidate.is_narx else [lambda candidate: with_state(candidate, rng)]
-            )
-        candidate = trained(trial.candidate, 30 if judge else 60)
-        while judge and moves and self.seconds and work > 20 * _epoch_work(candidate, rows):
-            move = moves.pop(0)
-            if (larger := move(candidate)) is None:
-                continue
-            # The model as it is gets some more epochs too, lest they be credited to the addition.
-            larger, candidate = trained(larger, 35), trained(candidate, 15)
-            if judge(larger) < 0.96 * judge(candidate):
-                candidate = larger
-                moves.append(move)
-        return trained(candidate, 200) if rows > 3000 else candidate
-
-
-def _starts(
-    plain: Baselines, signed: Baselines | None, count: int, folds: int
-) -> list[ScoredCandidate]:
-    """Linear models to build on: of several orders and kinds, and more or less wary of noise.
-
-    Two in three are `signed` ones, if there are models of the output with its signs given back.
+    `size` is the most members of the result. If the log is `unexcited`, all that another family
+    could learn is the controller.
     """
-    starts = []
-    for place in range(count):
-        i, fold = divmod(place, folds)
-        found = signed if signed and i % 3 else plain
-        n = found.best.candidate.order
-        orders = [n, 2, 3, n + 1, 4, max(n - 1, 1), 3, n + 2, 2, n, 4]
-        kinds = ["full", "full", "output", "full", "NARX", "full", "input"]
-        if plain.folds.ample:  # Nonlinear distortion hides the higher orders from a linear fit.
-            orders = [6, max(n, 3), 2, 4, 6, n + 2, 3, 5]
-            kinds = ["full"] * 4 + ["NARX"] + ["full"] * 3 + ["output", "full", "input"]
-        order, kind = orders[i % len(orders)], kinds[i % len(kinds)]
-        if plain.folds.integrates:  # Mostly a mass or a store, on which the input acts linearly.
-            order, kind = 2 + i // 3 % 3, ["state", "full", "state", "input"][i % 4]
-        elif found is signed and kind != "output":
-            kind = "full"
-        alike = [trial for trial in found.trials if trial.candidate.is_narx == (kind == "NARX")]
-        if (i + fold) % 3 == 1:  # A linear fit can mistake nonlinearity or lag for dead time.
-            alike = [t for t in alike if np.all(t.candidate.delays <= found.shortest)] or alike
-        nearest = min(abs(trial.candidate.order - order) for trial in alike)
-        base = simplest([t for t in alike if abs(t.candidate.order - order) == nearest]).candidate
-        base = rectified(base, plain.folds.runs) if found is signed else base
-        noise_inflation, narrow_prior, whitened = _REGULARISATION[(i + fold) % len(_REGULARISATION)]
-        candidate = replace(
-            base,
-            noise_inflation=noise_inflation,
-            narrow_prior=narrow_prior,
-            whitened=whitened or base.whitened,
+
+    folds: Folds
+    runs: list[Run]
+    unexcited: bool
+    size: int
+    seed: int
+    deadline: float
+    tried: list[Proposal] = field(default_factory=list)
+
+    @cached_property
+    def reference(self) -> Proposal:
+        return process.proposal("process model", self.folds.evidence.best, self.folds)
+
+    @property
+    def finished(self) -> bool:
+        return self.unexcited or self.reference.score < _EXACT or time.time() > self.deadline
+
+    @property
+    def settled(self) -> bool:
+        """Whether the costly families have nothing to add."""
+        return self.finished or not self.folds.evidence.missed
+
+    def run(self, joint: Sequence[Proposal], work: float) -> Outcome:
+        """`joint` are models of all outputs together. `work` is in `neural.epoch_work`'s unit."""
+        folds, linear = self.folds, Choice.of(self.reference)
+        moves = np.count_nonzero(np.diff(folds.log.u).any(axis=0))
+        own, self.tried, starts = folds.evidence, [self.reference], list[Proposal]()
+        settles = not (own.known.integrating or (folds.integrates and own.trusted))
+        if not self.finished:
+            unbiased = [*arx.propose(folds), *joint] if settles else []
+            self.tried += [p for p in unbiased if self._has_signs(p, own.known.signs)]
+            simple = min(
+                p.score for p in self.tried if p.candidate.order <= 12 or p is self.reference
+            )
+            if not self.settled and simple < _OUTCLASSED * min(p.score for p in self.tried):
+                starts = output_error.propose(folds, settles)
+            others = [*process.propose(folds, settles), *starts]
+            self.tried += filter(self._admissible, others)
+            blend = among_linear(self.tried, min(self.size, _MOST_IN_A_LINEAR_BLEND))
+            guarded = moves < _FEWEST_MOVES or folds.evidence.closed.any()
+            sigmas = (
+                _SIGMAS_IF_FLAWED
+                if not self.settled
+                else _SIGMAS_IF_GUARDED
+                if guarded
+                else _SIGMAS
+            )
+            linear = blend if blend.beats(linear, sigmas) else linear
+        varied = moves >= _FEWEST_MOVES and folds.independent > 2 * len(folds.log.u)
+        worthwhile = varied and starts and linear.score > _EXACT and time.time() < self.deadline
+        work *= np.clip(folds.evidence.missed / MUCH, 0.1, 1) if worthwhile else 0
+        networks = self._networks(starts, linear, work) if worthwhile else None
+        carried = {proposal: self._on_all(proposal) for proposal, _ in linear.members}
+        linear = replace(linear, members=[(carried[p], share) for p, share in linear.members])
+        return Outcome(
+            networks or linear, linear, [carried.get(p, p) for p in self.tried], folds.horizon
         )
-        starts.append(ScoredCandidate(candidate, "full" if kind == "NARX" else kind, fold))
-    return starts
+
+    def _admissible(self, proposal: Proposal) -> bool:
+        """For one that was fitted to the free run, and so may have learnt the controller."""
+        own = self.folds.evidence
+        found = np.sign(own.best.pairs[:, GAIN]) * main_inputs(own.best) * own.closed * own.trusted
+        signs = np.where(own.known.signs, own.known.signs, found)
+        if own.closed.any() and proposal.score > HARMLESS * (1 if own.trusted else _NO_FALLBACK):
+            return False
+        if own.closed.any() and own.trusted and not self._likelier(proposal):
+            return False
+        return self._has_signs(proposal, signs)
+
+    def _likelier(self, proposal: Proposal) -> bool:
+        """Whether its one-step errors, which feedback cannot bias, beat the process model's."""
+        own, run = self.folds.evidence, proposal.candidate.simulate(self.folds.runs)[:, 0]
+        noise = noise_model(own.best.log.y - finite(run), own)(own.best.kind)
+        return noise.cost < own.best.cost - _LIKELIER * self.folds.scored.size
+
+    def _has_signs(self, proposal: Proposal, signs: Floats) -> bool:
+        """By the time that the process model's have shown. A sign of 0 is free."""
+        rec = proposal.candidate.recurrence
+        if not signs.any():
+            return True
+        samples = int(
+            min(
+                self.folds.evidence.best.pairs[:, [LAG, DELAY]].sum(axis=1).max() * 3 + 10,
+                self.folds.rows,
+            )
+        )
+        steps = step_responses(
+            rec, settle(rec, rec.input_scaling.offset)[0], rec.input_scaling.scale, samples
+        )
+        return bool(np.all(steps[-1, proposal.output] * signs >= 0))
+
+    def _on_all(self, proposal: Proposal) -> Proposal:
+        """A linear model of one output, carried from the part of the log to all of it."""
+        model = proposal.candidate
+        if (
+            len(self.runs) == len(self.folds.runs)
+            and sum(len(y) for _, y in self.runs) == self.folds.rows
+        ):
+            return proposal
+        if model.recurrence.outputs == 1:
+            model = on_runs(model, self.runs)
+            model = fit_stable(model, self.runs, 6) if model.variables.free.any() else model
+        return replace(proposal, candidate=model)
+
+    def _signed(self, linear: Choice) -> list[Proposal]:
+        """Linear models of the output with its signs given back, if it seems to have lost them."""
+        folds = self.folds
+        runs = with_signs(folds.runs, folds.scaling, self.seed) if linear.score > _POOR else None
+        if not runs:
+            return []
+        evidence = gather(
+            scaled_runs(runs, folds.scaling),
+            replace(folds.evidence.known, integrating=False),
+            folds.evidence.closed,
+        )
+        return [
+            p
+            for p in output_error.propose(Folds(runs, folds.scaling, evidence), True)
+            if p.name == "state space"
+        ]
+
+    def _networks(self, starts: list[Proposal], linear: Choice, work: float) -> Choice | None:
+        folds, trainer = self.folds, neural.Trainer(self.folds, self.seed, self.deadline)
+        whole = Folds(self.runs, folds.scaling, folds.evidence)
+        last = (0.25 if whole.rows == folds.rows else 0.5) * work  # The work on all rows.
+        each = neural.epoch_work(min(starts, key=lambda p: p.rank).candidate, folds.rows)
+        count = int(np.clip((work - last) / (200 * each), 12, 28 if folds.ample else 96))
+        used = 1 if folds.ample else min(count // 12, FOLDS)
+        kept = [6, 3, 2] if folds.ample else [count // (2 * used), max(count // (8 * used), 3)]
+        entries = neural.entries(folds, starts, self._signed(linear), count, used)
+        for number, keep in enumerate(kept):
+            job = partial(trainer.round, (work - last) / len(kept) / len(entries), number)
+            done = map_jobs(job, list(enumerate(entries)), f"Training networks, round {number + 1}")
+            done = sorted(done, key=lambda pair: pair[1].rank)
+            choice = among_networks([proposal for _, proposal in done], self.size)
+            finalists = [
+                pair
+                for fold in range(used)
+                for pair in [p for p in done if p[0].fold == fold][:keep]
+            ]
+            entries = [entry for entry, _ in finalists]
+            self.tried += [pair[1] for pair in done if pair not in finalists]
+            hopeless = all(p.score > size_of(linear.errors[e.fold]) for e, p in done)
+            if hopeless or not trainer.seconds:
+                break
+        self.tried += [proposal for _, proposal in finalists]
+        finalists = [pair for pair in finalists if self._admissible(pair[1])]
+        if not (finalists and choice.beats(linear, _SIGMAS)):
+            return None
+        finish = partial(replace(trainer, folds=whole).complete, last / len(finalists))
+        members = map_jobs(finish, list(enumerate(finalists)), "Training networks on all rows")
+        self.tried = [p for p in self.tried if p not in [pair[1] for pair in finalists]] + members
+        # A fold may be easy or hard, which the linear model's error on it shows.
+        fair = [
+            replace(
+                p,
+                errors={
+                    f: e * linear.score / size_of(linear.errors[f]) for f, e in p.errors.items()
+                },
+            )
+            for p in members
+        ]
+        return replace(
+            choice,
+            members=[
+                (members[fair.index(p)], share) for p, share in consensus(fair, whole, self.size)
+            ],
+        )

@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from neuroctl.dynamics.log import Log, checked
-from neuroctl.dynamics.model import DynamicModel
-from neuroctl.dynamics.signals import Signals
-from neuroctl.identification.diagnostics.screening import excerpt, input_notes
+from neuroctl.dynamics.log import Log
+from neuroctl.dynamics.model import DynamicModel, Fit
+from neuroctl.identification.assessment import with_assessment
+from neuroctl.identification.diagnostics.screening import excerpt, unwrapped
 from neuroctl.identification.finishing import as_fit, finish
 from neuroctl.identification.fitting import (
+    Candidate,
     in_pieces,
     on_runs,
     own_rule,
@@ -21,6 +22,7 @@ from neuroctl.identification.fitting import (
 from neuroctl.identification.growth import layer_sizes, with_layers
 from neuroctl.identification.lags import lag_list
 from neuroctl.identification.linear import state_space, subspaces
+from neuroctl.identification.safeguard import best_fit
 from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Ints
 from neuroctl.runtime.errors import InputError, choose, whole_number
@@ -53,7 +55,7 @@ class StateSpace(DynamicModel):
     random_state: int = 0
 
     def fit(self, log: Log) -> Self:
-        signals, delays = Signals.of(checked(log)), self._delays(log.input_names)
+        (log, signals), delays = unwrapped(log), self._delays(log.input_names)
         order, hidden = whole_number("order", self.order), layer_sizes(self.hidden)
         rng = np.random.default_rng(whole_number("random_state", self.random_state, 0))
         rule, longest = own_rule(self.trainer), max(len(run.y) for run in log.runs)
@@ -75,12 +77,16 @@ class StateSpace(DynamicModel):
                 candidate = on_runs(candidate, runs)
             fit = as_fit(candidate, signals, *finish(candidate, runs))
             linear = replace(self, hidden=0, fit_=fit)
+
+            def trained(model: Candidate) -> Fit:
+                model = refine_alone(model, runs, self.epochs, rule)
+                return as_fit(model, signals, *finish(model, runs))
+
             if hidden:
-                candidate = refine_alone(
-                    with_layers(candidate, runs, hidden, rng), runs, self.epochs, rule
+                fit = best_fit(
+                    fit, trained, with_layers(candidate, runs, hidden, rng), log.runs, None
                 )
-                fit = as_fit(candidate, signals, *finish(candidate, runs))
-        self.fit_ = replace(fit, linear=linear, cautions=input_notes(log))
+        self.fit_ = with_assessment(replace(fit, linear=linear), log)
         return self
 
     def _delays(self, inputs: Sequence[str]) -> Ints:

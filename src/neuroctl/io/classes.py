@@ -23,6 +23,7 @@ _MODULES = {
     "dynamics.error_model": "ErrorModel",
     "dynamics.recurrence": "Recurrence",
     "dynamics.signals": "Signals",
+    "dynamics.uncertainty": "Assessment Ensemble Verdict",
     "classical.adaline": "Adaline",
     "bp": "BPRegressor BPClassifier",
     "bp.calibration": "Intervals",

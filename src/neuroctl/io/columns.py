@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -115,3 +116,14 @@ def label_kind(column: pd.Series) -> str | None:
         return "time stamp"
     counts = values.is_unique and (values % 1 == 0).all()
     return "identifier" if counts and _ID_NAME.fullmatch(str(column.name)) else None
+
+
+def spelt(given: Any, what: str, names: Sequence[str]) -> Any:
+    """Names, or a dict by name, as the model spells them: case and units may be left out."""
+    if isinstance(given, str):
+        return find_name(what, list(names), given)
+    if isinstance(given, Mapping):
+        return {spelt(name, what, names): value for name, value in given.items()}
+    if isinstance(given, list) and all(isinstance(name, str) for name in given):
+        return [spelt(name, what, names) for name in given]
+    return given

@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from neuroctl.dynamics import Log
+from neuroctl.dynamics.log import automatic
 from neuroctl.io.clock import Clock, find_clock, sampling
 from neuroctl.io.columns import find_columns, has_column
 from neuroctl.io.options import Options, on_lines, quoted, some
 from neuroctl.io.table import read_numbered
-from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.arrays import Bools, Floats
 from neuroctl.runtime.errors import InputError, positive_number, warn
 from neuroctl.runtime.files import PathLike
 
@@ -44,6 +45,8 @@ def read_log(
     dt: float | None = None,
     *,
     hold: Columns = (),
+    setpoints: Columns = (),
+    mode: str | int | None = None,
     **options: Any,
 ) -> Log:
     """Read a log from one file or several; `log.notes` tells what was found.
@@ -52,9 +55,10 @@ def read_log(
     times. `time="name"` picks that column, and `time="none"` ignores it. A new run starts with
     each file, and at a gap, a repeated or backward time stamp, or a missing input. A missing
     output stays missing. The inputs in `hold` keep their last value until the next one is logged.
+    `setpoints` and `mode` name the columns of a controller that ran; see `Log`.
     The other options are those of `read_table`.
     """
-    return _read(path, inputs, outputs, dt, hold, Options(**options), False)[0]
+    return _read(path, inputs, outputs, dt, hold, Options(**options), False, setpoints, mode)[0]
 
 
 def read_signals(
@@ -85,13 +89,15 @@ def _read(
     hold: Columns,
     options: Options,
     optional: bool,
+    setpoints: Columns = (),
+    mode: str | int | None = None,
 ) -> tuple[Log, pd.DataFrame]:
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
     inputs, outputs = _listed(inputs), _listed(outputs)
     if not paths or not (inputs or outputs):
         raise InputError("Give at least one file, and name its input and output columns.")
     dt = None if dt is None else positive_number("dt", dt)
-    files = []
+    files, loops = [], []
     for one in paths:
         table = read_numbered(one, options)
         try:
@@ -99,6 +105,7 @@ def _read(
                 if not has_column(table, name):
                     table[str(name)] = np.nan
             files.append(_cut(table, inputs, outputs, dt, _listed(hold)))
+            loops.append(_loop(table, files[-1], _listed(setpoints), mode))
         except InputError as error:
             raise InputError(f"{one}: {error}") from error
 
@@ -116,6 +123,8 @@ def _read(
         [run[:, :count] for run in runs] if count else None,
         [run[:, count:] for run in runs],
         next(iter(steps.values()), None),
+        setpoints=np.concatenate([r for r, _ in loops]) if _listed(setpoints) else None,
+        mode=None if mode is None else np.concatenate([auto for _, auto in loops]),
         input_names=names[:count],
         output_names=names[count:],
         time_unit=files[0].unit,
@@ -167,6 +176,20 @@ def _cut(
         _tell_losses(pd.DataFrame(missing, table.index, driving), runs, notes)
     rows = clock.stamps.to_frame() if clock else pd.DataFrame(index=table.index)
     return _File(names, runs, rows[~lost], dt, unit, notes)
+
+
+def _loop(
+    table: pd.DataFrame, file: _File, setpoints: list[str | int], mode: str | int | None
+) -> tuple[Floats, Bools]:
+    """The set-points and the mode at the file's samples. Each holds until the next is logged."""
+    names = find_columns(table, setpoints + _listed(mode))
+    if both := [name for name in names if name in file.names]:
+        raise InputError(
+            f"{some(both)} is named as a set-point or mode, and as an input or output. Name it once."
+        )
+    kept = table[names].ffill().bfill().loc[file.rows.index]
+    r = np.array([_signal(kept[name], file.notes) for name in names[: len(setpoints)]]).T
+    return r, np.empty(0, bool) if mode is None else automatic(kept[names[-1]])
 
 
 def _signal(column: pd.Series, notes: list[str]) -> Floats:

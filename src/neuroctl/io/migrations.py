@@ -53,6 +53,8 @@ def _from_1(tag: str, state: State) -> tuple[str, State]:
             memory.setdefault("kept", memory["weights"])
             review = memory.pop("review", np.array([0, 0, 0, 10.0, 1, 1]))
             memory |= _named(review, "squares samples best length pace stage")
+    if tag == "Fit" and "verdict" in state:
+        state["outcome"] = state.pop("verdict")
     if tag == "Wiring":
         state["low"], state["high"], state["rate"] = state.pop("limits")
     return _TAGS_1.get(tag, tag), {_FIELDS_1.get(key, key): state[key] for key in state}

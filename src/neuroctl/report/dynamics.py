@@ -1,6 +1,7 @@
 """Plots of dynamic models."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from neuroctl.dynamics import DynamicModel, Log, Validation
@@ -8,20 +9,54 @@ from neuroctl.report.canvas import BLUE, GREEN, GREY, ORANGE, grid, label, legen
 from neuroctl.runtime.arrays import Floats
 
 _MOST_INPUTS, _MOST_PANELS = 8, 18
+_SIGMAS = 1.645  # Of a 90 % band.
 
 
-def plot_validation(validation: Validation, log: Log) -> Figure:
-    """The free run and the linear baseline against the log, above its first inputs."""
+def _band(panel: Axes, time: np.ndarray, low: Floats, high: Floats) -> None:
+    some = slice(None, None, 1 + len(time) // 2000)
+    panel.fill_between(
+        time[some], low[some], high[some], color=BLUE, alpha=0.15, linewidth=0, label="90 % band"
+    )
+
+
+def plot_validation(validation: Validation, log: Log, model: DynamicModel | None = None) -> Figure:
+    """The free run and the linear baseline against the log, above its first inputs.
+
+    With the `model`, a band shows where 90 % of the readings should lie.
+    """
     outputs, inputs = validation.outputs, log.input_names[:_MOST_INPUTS]
     figure, axes = panels(len(outputs) + len(inputs), height=1.9)
     time = np.arange(len(log)) * (log.dt or 1.0)
+    widths = np.zeros(validation.measured.shape)
+    if model is not None and model.verdict:
+        widths = _SIGMAS * np.vstack(
+            [
+                np.column_stack([own.spread(u, True) for own in model.ensembles])
+                for u, _ in model.runs_of(log)
+            ]
+        )
     for i, name in enumerate(outputs):
-        trace(axes[i], time, validation.measured[:, i], color=GREY, label="measured")
+        measured, free = validation.measured[:, i], validation.free_run.predicted[:, i]
+        low, high = (
+            (np.nanmin(measured), np.nanmax(measured))
+            if np.isfinite(measured).any()
+            else (0.0, 0.0)
+        )
+        view = low - (high - low), high + (high - low)  # A runaway must not flatten the rest.
+        free = free.clip(*view) if high > low else free
+        if widths.any() and high > low:
+            _band(
+                axes[i],
+                time,
+                *np.nan_to_num([free - widths[:, i], free + widths[:, i]]).clip(*view),
+            )
+        trace(axes[i], time, measured, color=GREY, label="measured")
         if validation.linear is not None:
             linear = validation.linear.predicted[:, i]
+            linear = linear.clip(*view) if high > low else linear
             trace(axes[i], time, linear, color=ORANGE, linestyle="--", label="linear model")
-        trace(axes[i], time, validation.free_run.predicted[:, i], color=BLUE, label="free run")
-        if not inputs or np.isnan(validation.measured[:, i]).mean() > 0.5:
+        trace(axes[i], time, free, color=BLUE, label="free run")
+        if not (inputs and validation.settles[i]) or np.isnan(measured).mean() > 0.5:
             ahead = validation.k_step.predicted[:, i]
             trace(axes[i], time, ahead, color=GREEN, label=f"{validation.steps} steps ahead")
         axes[i].set_ylabel(label(name))
@@ -60,6 +95,15 @@ def plot_steps(model: DynamicModel) -> Figure:
         for steps, share, colour in zip(responses[i], shares, colours, strict=True):
             name = f"from {100 * share:.0f} % of the range"
             trace(panel, np.arange(samples) * model.dt, steps[:, o, i], color=colour, label=name)
+        if model.verdict and own.input_range is not None:
+            u = np.zeros((samples + 1, len(own.inputs)))
+            u[1:, i] = 0.1 * np.ptp(own.input_range[:, i])
+            middle, width = (
+                responses[i][1][:, o, i],
+                _SIGMAS * model.ensembles[o].spread(u, False)[1:],
+            )
+            width = np.minimum(width, 3 * np.abs(middle).max() or np.inf)
+            _band(panel, np.arange(samples) * model.dt, middle - width, middle + width)
         panel.set_xlabel(
             label(f"{'time' if own.dt else 'samples'} after a step of {own.inputs[i]}")
         )

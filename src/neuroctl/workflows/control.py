@@ -14,7 +14,7 @@ from neuroctl.control.design.kinds import design
 from neuroctl.control.design.predictive import constrain_outputs
 from neuroctl.control.limits import per_signal
 from neuroctl.dynamics import DynamicModel
-from neuroctl.io.columns import find_columns, find_name, has_column, label_kind
+from neuroctl.io.columns import find_columns, has_column, label_kind, spelt
 from neuroctl.report.control import plot_loops
 from neuroctl.runtime.arrays import Floats, as_columns
 from neuroctl.runtime.errors import InputError
@@ -23,17 +23,6 @@ from neuroctl.workflows.comparison import compare, design_kinds, loop_notes, out
 from neuroctl.workflows.job import Job
 
 _LONGEST_RUN = 1_000_000
-
-
-def _spelt(given: Any, what: str, names: Sequence[str]) -> Any:
-    """Names, or a dict by name, as the model spells them: case and units may be left out."""
-    if isinstance(given, str):
-        return find_name(what, list(names), given)
-    if isinstance(given, Mapping):
-        return {_spelt(name, what, names): value for name, value in given.items()}
-    if isinstance(given, list) and all(isinstance(name, str) for name in given):
-        return [_spelt(name, what, names) for name in given]
-    return given
 
 
 def _reference(analysis: PlantAnalysis, setpoints: Sequence[Any], output_limits: Any) -> Floats:
@@ -111,11 +100,11 @@ def control_job(
         raise InputError("There are both set-points and a reference. Give one or the other.")
     every = Channels.of(model)
     signals = {"limits": limits, "rate": rate, "manipulated": manipulated}
-    signals = {name: _spelt(value, "input", every.inputs) for name, value in signals.items()}
-    signals["controlled"] = _spelt(controlled, "output", every.outputs)
-    setpoints = [_spelt(setpoint, "output", every.outputs) for setpoint in setpoints]
+    signals = {name: spelt(value, "input", every.inputs) for name, value in signals.items()}
+    signals["controlled"] = spelt(controlled, "output", every.outputs)
+    setpoints = [spelt(setpoint, "output", every.outputs) for setpoint in setpoints]
     if "output_limits" in options:
-        options["output_limits"] = _spelt(options["output_limits"], "output", every.outputs)
+        options["output_limits"] = spelt(options["output_limits"], "output", every.outputs)
     analysis = PlantAnalysis(model, Channels.of(model, **signals))
     for name in analysis.channels.manipulated if isinstance(limits, Mapping) else ():
         if name not in signals["limits"]:

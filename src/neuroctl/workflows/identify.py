@@ -1,9 +1,12 @@
 """From a log to a validated model and its report."""
 
+from typing import Any
+
 from neuroctl.dynamics import Log
 from neuroctl.dynamics.log import checked
 from neuroctl.dynamics.signals import check_sample_time
 from neuroctl.identification.identify import identify
+from neuroctl.io.columns import spelt
 from neuroctl.report import dynamics as plots
 from neuroctl.runtime.summary import Summary
 from neuroctl.workflows.job import Job
@@ -16,26 +19,36 @@ def identify_job(
     steps: int = 10,
     seconds: float | None = None,
     effort: float = 1.0,
+    **known: Any,
 ) -> Job:
-    """Identify a model, and validate it on `test`, or else on the log itself."""
+    """Identify a model, and validate it on `test`, or else on the log itself.
+
+    `known` are the options by which `identify` is told of the plant.
+    """
     if test:
         check_sample_time(log.dt, checked(test).dt, "test log")
-    model = identify(log, seconds=seconds, effort=effort, random_state=random_state)
+    for name, value in known.items():
+        what, names = (
+            ("output", log.output_names) if name == "integrating" else ("input", log.input_names)
+        )
+        known[name] = spelt(value, what, names)
+    model = identify(log, seconds=seconds, effort=effort, random_state=random_state, **known)
     validation = model.validate(test or log, steps)
     scores, structure = validation.summary(), model.summary()
-    notes = [structure.verdict, *log.notes, *structure.notes, *scores.notes]
+    notes = [model.fitted.outcome, *log.notes, *structure.notes, *scores.notes]
     if test:
         notes += [f"Test log: {note}" for note in test.notes if note not in log.notes]
     else:
         notes.insert(0, "Scores on the training log flatter a model. Give --test for fair ones.")
+    process = [table for table in structure.tables if table not in model.fitted.tables]
     summary = Summary(
         f"Model of {', '.join(log.output_names)}",
-        f"On the {'test' if test else 'training'} log. {scores.verdict}",
+        f"{model.verdict or ''} On the {'test' if test else 'training'} log. {scores.verdict}".strip(),
         list(dict.fromkeys(notes)),
-        scores.tables + structure.tables,
+        process + scores.tables + model.fitted.tables,
         structure.facts | scores.facts,
     )
-    figures = {"Free run": plots.plot_validation(validation, test or log)}
+    figures = {"Free run": plots.plot_validation(validation, test or log, model)}
     if log.input_names:
         figures["Step responses across the range"] = plots.plot_steps(model)
         figures["Steady state"] = plots.plot_steady_state(model)

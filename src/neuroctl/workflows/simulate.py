@@ -33,7 +33,7 @@ def simulate_log(
     def outputs(run: Run) -> np.ndarray:
         return model.ahead(run, steps) if steps else model.free_run(run.u, run.y[: model.window])
 
-    y = np.concatenate([outputs(run) for run in log.runs])
+    y = np.concatenate([outputs(run) for run in model.runs_of(log)])
     notes = [*log.notes, *own.outside(log.u, y)]
     if any(np.isnan(run.y[: model.window]).all() for run in log.runs):
         notes.append("With no first readings, a run starts at rest under its first inputs.")

@@ -144,6 +144,10 @@ class PlantAnalysis:
         logged = np.ptp(self.logged, axis=0)
         self.span = np.where(self.span > 1e-12, self.span, 1.0)
         self.span = np.where(np.isfinite(logged) & (logged > 0), logged, self.span)
+        third = self.channels.turns / 3 / self.rec.scaling.scale[self.measured]
+        self.span = np.where(
+            third > 0, third, self.span
+        )  # A longer step would go the other way round.
 
     def _inside(self, row: Floats) -> bool:
         y, u, slack = row[self.measured], row[self.rec.states :], 1e-6 * (self.high - self.low)

@@ -140,7 +140,7 @@ class Scenarios:
         shell.held[:] = self._start[analysis.rec.states :]
         shell.y[:] = self._start[analysis.measured]
         shell.d[:] = shell.held[analysis.n_mv :]
-        controller._reset()
+        controller._rest()
         if play is None:
             plant, step = bind(present, simulation, shell), controller._step
             for _ in range(len(simulation.r)):

@@ -35,6 +35,7 @@ from neuroctl.control.laws.shell import (
     Shell,
     clip,
     commit,
+    nearest_turn,
     screen,
 )
 from neuroctl.network.simd import LANES, load, store, zero
@@ -228,6 +229,7 @@ def predictive_step(shell: Shell, o: Observer, p: Planner, q: QP, preview: bool)
         for t in range(len(p.targets)):
             if preview or t == 0:
                 at, target = shell.held.size + j, p.targets[t, j] if preview else shell.r[j]
+                target = nearest_turn(shell, j, target)
                 target = clip(target, shell.ranges[LEAST, at], shell.ranges[MOST, at])
                 target = clip(
                     scaled(o, o.measured[j], target), q.soft[FLOOR, j], q.soft[CEILING, j]

@@ -17,6 +17,7 @@ OK, BAD_READING, FAILED, OUTPUT_LIMIT, OUTSIDE = range(5)
 LOW, HIGH, RATE = range(3)  # Rows of `Shell.limits`.
 # Rows of `Shell.ranges` after LOW and HIGH, which are the logged range with a margin.
 LEAST, MOST = 2, 3
+PERIOD, LAST = range(2)
 
 
 class Shell(NamedTuple):
@@ -30,6 +31,7 @@ class Shell(NamedTuple):
         proposal: the move that the law asks for.
         held: the move in force, and then the last good disturbances.
         started: one cell, which is 0 until the law has been put at rest at a good reading.
+        angles: rows PERIOD (0 unless it wraps) and LAST, for the readings.
     """
 
     limits: Floats
@@ -40,12 +42,22 @@ class Shell(NamedTuple):
     proposal: Floats
     held: Floats
     started: Floats
+    angles: Floats
 
 
 @part
 def clip(value: float, low: float, high: float) -> float:
     """NaN passes through."""
     return low if value < low else high if value > high else value
+
+
+@part
+def nearest_turn(shell: Shell, j: int, value: float) -> float:
+    """If reading j is an angle, the value's twin that lies nearest to the last reading."""
+    period = shell.angles[PERIOD, j]
+    if period == 0.0:
+        return value
+    return float(value - period * np.floor((value - shell.angles[LAST, j]) / period + 0.5))
 
 
 @part
@@ -58,8 +70,10 @@ def screen(shell: Shell) -> int:
             return BAD_READING
         if not ranges[LOW, at] <= value <= ranges[HIGH, at]:
             status = OUTSIDE
+    for j in range(shell.y.size):
+        shell.angles[LAST, j] = shell.y[j] = nearest_turn(shell, j, shell.y[j])
     for j in range(shell.r.size):
-        at = shell.held.size + j
+        at, shell.r[j] = shell.held.size + j, nearest_turn(shell, j, shell.r[j])
         if not np.isfinite(shell.r[j]):
             return BAD_READING
         if not ranges[LOW, at] <= shell.r[j] <= ranges[HIGH, at]:

@@ -1,13 +1,15 @@
-"""Looking a log over before any model is fitted: spikes, feedback, and inputs too poor to learn."""
+"""Looking a log over before any model is fitted: spikes, wraps, and inputs too poor to learn."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import median_filter
 
 from neuroctl.dynamics.correlations import correlation_time
-from neuroctl.dynamics.log import Log, Run, delayed, held
-from neuroctl.identification.dead_time import LONGEST_DELAY, hides_dead_time, regress
+from neuroctl.dynamics.log import Log, Run, checked, held, unwrap
+from neuroctl.dynamics.signals import Signals
+from neuroctl.identification.filters import regress
 from neuroctl.runtime.arrays import Bools, Floats
 
 _SPIKE = 3.0  # Times the 90th percentile of the steps between readings: 7 sigma of white noise.
@@ -34,77 +36,62 @@ def excerpt(runs: Sequence[Run], rows: int, pieces: int = 2) -> list[Run]:
     return [parts[int((i + 0.5) * len(parts) / count)] for i in range(count)]
 
 
-def _lagged(values: Floats, lags: Sequence[int]) -> Floats:
-    return np.hstack([delayed(values, lag) for lag in lags])
-
-
-def _sticks_out(values: Floats) -> Floats:
+def sticks_out(values: Floats) -> Floats:
     return np.asarray(values - median_filter(values, 5, mode="mirror"))
 
 
 def spikes(run: Run) -> Bools:
-    """Readings that leap away for a sample or two, where no brief move of an input explains it."""
+    """Readings that leap away for a sample or two."""
     found = np.zeros(run.y.shape, dtype=bool)
     for o, column in enumerate(run.y.T):
         rows = np.flatnonzero(~np.isnan(column))
         if rows.size < max(30, 0.7 * column.size):
             continue
         y = column[rows]
-        leap = _sticks_out(y)
+        leap = sticks_out(y)
         limit = max(_SPIKE * np.quantile(np.abs(np.diff(y)), 0.9), 0.2 * y.std())
         odd = np.abs(leap) > limit
         odd[[0, -1]] &= np.abs(y[[0, -1]] - y[[1, -2]]) > limit + 3 * np.abs(
             y[[1, -2]] - y[[2, -3]]
         )
-        if odd.any() and run.u.shape[1]:
-            reach = min(LONGEST_DELAY, rows.size // (8 * run.u.shape[1]), 300 // run.u.shape[1])
-            moves = np.diff(run.u, axis=0, prepend=run.u[:1]) / (run.u.std(axis=0) + 1e-300)
-            for block in np.array_split(np.arange(rows.size), 1 + rows.size // 20_000):
-                X = np.hstack([moves[np.maximum(rows[block] - n, 0)] for n in range(reach + 1)])
-                fit = regress(X, np.diff(y[block], prepend=y[block[0]])[:, None])[0]
-                unexplained = _sticks_out(y[block] - np.cumsum(X @ fit[:-1]))
-                odd[block] &= np.abs(unexplained) > 0.6 * np.abs(leap[block])
         found[rows[odd], o] = True
     return found
 
 
-def has_feedback(runs: Sequence[Run]) -> bool:
-    """Whether an input of a scaled log answers its outputs, as under a controller."""
-    u, y = max(runs, key=lambda run: len(run.y))
-    order = min(8, len(y) // (10 * (u.shape[1] + y.shape[1])))
-    moving = np.mean(np.diff(u, axis=0) != 0, axis=0) > 0.6
-    if order < 2 or not moving.any() or np.isnan(y).mean() > 0.3:
-        return False
-    y, memory = np.nan_to_num(held(y)), min(40, len(y) // (6 * u.shape[1]), 1 + 200 // u.shape[1])
-    past = _lagged(u, range(1, max(memory, order) + 1))
+def without(runs: Sequence[Run], odd: Sequence[Bools]) -> list[Run]:
+    return [Run(u, np.where(own, np.nan, y)) for (u, y), own in zip(runs, odd, strict=True)]
 
-    def innovations(target: Floats, X: Floats) -> Floats:
-        """What X does not predict, refitted without the largest, such as set-point steps."""
-        X, target = X[max(memory, order) :], target[max(memory, order) :]
-        left = np.zeros(target.shape)
-        for _ in range(3):
-            usual = np.abs(left) <= np.quantile(np.abs(left), 0.9, axis=0)
-            fit = regress(X, np.where(usual, target, np.nan))
-            left = target - X @ fit[:, :-1].T - fit[:, -1]
-        return left
 
-    def standard(values: Floats) -> Floats:
-        values = np.clip(values, *np.quantile(values, [0.02, 0.98], axis=0))
-        return np.asarray((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-6))
+def spike_notes(log: Log, odd: Sequence[Bools]) -> list[str]:
+    return [
+        f"{name} has {own.sum()} sensor spike(s), the first at row {own.argmax()} (counting "
+        "from 0). They were left out of the fit."
+        for name, own in zip(log.output_names, np.concatenate(odd).T, strict=True)
+        if own.any()
+    ]
 
-    both = np.hstack([past, _lagged(y, range(1, order + 1))])
-    moves, unforced = (
-        innovations(u[:, moving], past),
-        innovations(u[:, moving], np.hstack([both, y])),
-    )
-    # A control law explains the input exactly, except where its set-point moves.
-    usual = np.median(np.abs(unforced), axis=0)
-    lawful = usual < 0.2 * np.median(np.abs(moves), axis=0)
-    if np.any(lawful & (unforced.std(axis=0) > 10 * usual + 1e-4)):
-        return True
-    outputs, inputs = standard(innovations(y, both)), standard(moves)
-    answers = [np.abs(outputs[:-lag].T @ inputs[lag:]).max() / len(inputs) for lag in (1, 2, 3)]
-    return bool(max(answers) > max(4.5 / np.sqrt(len(inputs)), 0.15))
+
+def period_of(readings: Floats) -> float:
+    """360 or 2 pi if the readings are an angle that wraps at it; else 0."""
+    y = readings[~np.isnan(readings)]
+    for period in (360.0, 2 * np.pi) if y.size > 10 else ():
+        steps = np.abs(np.diff(y))
+        wraps = steps > period / 2
+        if 0 < wraps.mean() < 0.2 and np.ptp(y) < 1.02 * period:
+            smooth = np.median(np.abs(period - steps[wraps])) <= min(
+                3 * steps[~wraps].max(), period / 8
+            )
+            sides = np.bincount(y > y.min() + period / 2)
+            if smooth and sides.min() > 5:  # A dropped reading or two is no wrap.
+                return period
+    return 0.0
+
+
+def unwrapped(log: Log) -> tuple[Log, Signals]:
+    """The log with its angles running on through each turn, and its signals."""
+    periods = np.array([period_of(column) for column in checked(log).y.T])
+    log = log.with_runs([Run(u, unwrap(y, periods)) for u, y in log.runs]) if periods.any() else log
+    return log, replace(Signals.of(log), periods=periods if periods.any() else None)
 
 
 def input_notes(log: Log) -> list[str]:
@@ -127,12 +114,35 @@ def input_notes(log: Log) -> list[str]:
             )
         elif (moves := np.count_nonzero(np.diff(column))) < 6:
             notes.append(f"{name} moves only {moves} times, too few to trust: log more steps.")
+    return notes + [
+        f"{log.input_names[a]} and {log.input_names[b]} move together, so their effects cannot be "
+        "told apart: move them separately."
+        for a, b in move_together(u)
+    ]
+
+
+def move_together(u: Floats) -> list[list[int]]:
+    """The first few pairs of inputs whose effects no fit can tell apart."""
     moving = np.flatnonzero(np.ptp(u, axis=0))
-    if moving.size > 1:
-        together = np.triu(np.abs(np.corrcoef(u[:, moving].T)), 1) > 0.98
-        notes += [
-            f"{log.input_names[a]} and {log.input_names[b]} move together, so their effects "
-            "cannot be told apart: move them separately."
-            for a, b in moving[np.argwhere(together)][:5]
-        ]
-    return notes
+    if moving.size < 2:
+        return []
+    together = np.triu(np.abs(np.corrcoef(u[:, moving].T)), 1) > 0.98
+    return list(moving[np.argwhere(together)][:5].tolist())
+
+
+def hides_dead_time(runs: Sequence[Run]) -> Bools:
+    """The inputs whose dead time looks like any lag: still within each run, one sine, or a ramp.
+
+    Such a signal follows from two of its earlier values, however far back they lie.
+    """
+    u = np.concatenate([run.u for run in runs])
+    hidden = ~np.any([np.ptp(run.u, axis=0) for run in runs], axis=0)
+    for i in np.flatnonzero(~hidden):
+        gap = max(round(correlation_time(u[:, i] - u[:, i].mean()) / 2), 1)
+        rows = np.concatenate(
+            [np.column_stack([v[2 * gap :, i], v[gap:-gap, i], v[: -2 * gap, i]]) for v, _ in runs]
+        )
+        if len(rows) > len(u) / 4:
+            fit = regress(rows[:, 1:], rows[:, :1])[0]
+            hidden[i] = np.std(rows[:, 0] - rows[:, 1:] @ fit[:-1]) < 0.05 * np.std(rows[:, 0])
+    return np.asarray(hidden)

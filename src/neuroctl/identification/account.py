@@ -1,0 +1,71 @@
+"""Telling the user what the search found and tried."""
+
+import numpy as np
+
+from neuroctl.dynamics.process import INTEGRATING, UNSTABLE
+from neuroctl.dynamics.signals import Signals
+from neuroctl.identification.examination import Examination
+from neuroctl.identification.holdout import size_of
+from neuroctl.identification.search import Outcome
+from neuroctl.runtime.summary import Table, show
+
+_LISTED = 12
+_DRIFT = 0.2  # Slow errors of this share of an output's spread are worth a note.
+
+
+def wrap_notes(signals: Signals) -> list[str]:
+    periods = [] if signals.periods is None else signals.periods.tolist()
+    return [
+        f"{name} is an angle that wraps at {show(period)}. It was unwrapped, and the model's runs on through each turn."
+        for name, period in zip(signals.outputs, periods, strict=False)
+        if period
+    ]
+
+
+def findings(examined: Examination) -> list[str]:
+    notes = []
+    for name, own in zip(examined.log.output_names, examined.evidence, strict=True):
+        left = own.best.log.y - own.best.responses.sum(axis=0)
+        eighths = [part.mean() for part in np.array_split(left[~np.isnan(left)], 8)]
+        if own.best.kind == INTEGRATING:
+            notes.append(f"{name} integrates, so a free run drifts with any unmeasured load.")
+        elif own.best.kind == UNSTABLE:
+            notes.append(f"{name} is unstable without its controller, so it has no free run.")
+        elif not own.missed and np.std(eighths) > _DRIFT:
+            notes.append(
+                f"{name} drifts. A noise model keeps that from being taken for a response."
+            )
+        if own.closed.any():
+            notes.append(f"The log is from a closed loop: an input answers {name}.")
+    return notes
+
+
+def why(name: str, outcome: Outcome, scale: float) -> str:
+    choice, horizon = outcome.choice, outcome.horizon
+    winner = f"the mean of {len(choice.members)}" if len(choice.members) > 1 else "a network"
+    ahead = f"{horizon} sample{'s' * (horizon > 1)} ahead"
+    opening = f"For {name}, of {len(outcome.tried)} models tried,"
+    score = f"a held-out RMSE of {show(choice.score * scale)} {ahead}"
+    if choice is outcome.linear:
+        return f"{opening} a linear one won with {score}."
+    plain = size_of(np.concatenate([outcome.linear.errors[fold] for fold in choice.errors]))
+    return f"{opening} {winner} won with {score}, against {show(plain * scale)} if linear."
+
+
+def tried(name: str, outcome: Outcome, scale: float) -> Table:
+    shares = dict(outcome.choice.members)
+    others = sorted((p for p in outcome.tried if p not in shares), key=lambda p: p.rank)
+    shown = list(dict.fromkeys([*shares, outcome.tried[0], *others]))[:_LISTED]
+    rows = [
+        [
+            p.name,
+            p.candidate.order,
+            p.candidate.delays,
+            p.candidate.units,
+            p.score * scale,
+            shares.get(p),
+        ]
+        for p in shown
+    ]
+    columns = ["structure", "order", "first lags", "tanh units", "held-out RMSE", "share"]
+    return Table(f"Best models tried for {name}", columns, rows)

@@ -1,0 +1,71 @@
+"""Whether a controller moved an input, and whether anything but that controller did."""
+
+import numpy as np
+
+from neuroctl.dynamics.log import delayed, held
+from neuroctl.identification.filters import regress
+from neuroctl.runtime.arrays import Bools, Floats
+
+_SPANS = (
+    25  # The law is tested on changes over this share of the log, which dead bands hardly blur.
+)
+_LAWFUL = 0.45  # A controller's law leaves at most this share of such changes unexplained.
+_EXACT = 0.05  # A proportional law alone looks like a static plant, and must be all but exact.
+_PAST = 24  # Lags of an input that foretell it.
+_LEAST_ANSWER, _SIGMAS = 0.12, 4.5  # Of a correlation that shows an answer, and is no chance.
+
+
+def is_stepped(u: Floats) -> bool:
+    """Whether an input mostly rests, as under an operator's hand or in a planned test."""
+    return bool(np.mean(np.diff(u) == 0) > 0.5)
+
+
+def regulation(u: Floats, y: Floats, first: Bools) -> int:
+    """The sign of du/dy if a PI law with a constant set-point accounts for all moves of u; else 0.
+
+    Such a log relates u to y through the controller, and says nothing of the plant.
+    """
+    run, y = np.cumsum(first), np.nan_to_num(held(y[:, None])[:, 0] - np.nanmean(y))
+    span = max(min(len(u) // _SPANS, int(np.bincount(run).max()) // 4), 1)
+    terms = np.column_stack([u, y, np.diff(y, prepend=y[0]), np.cumsum(y)])
+    changes = (terms[span:] - terms[:-span])[run[span:] == run[:-span]]
+    moves, terms = changes[:, :1], changes[:, 1:]
+
+    def law(columns: int) -> tuple[Floats, float]:
+        gains = regress(terms[:, :columns], moves)[0]
+        return gains, float(np.std(moves[:, 0] - terms[:, :columns] @ gains[:-1]))
+
+    (gains, left), (_, without_integral) = law(3), law(2)
+    proportional = abs(gains[0]) * terms[:, 0].std() > left
+    integral = left < _LAWFUL * without_integral and not (proportional and gains[0] * gains[2] < 0)
+    if integral or (left < _EXACT * moves.std() and not is_stepped(u) and _instant(u, y)):
+        return int(np.sign(gains[2] if integral else gains[0]))
+    return 0
+
+
+def _instant(u: Floats, y: Floats) -> bool:
+    return bool(abs(np.corrcoef(np.diff(u), np.diff(y))[0, 1]) > 1 - _EXACT**2)
+
+
+def _standard(values: Floats) -> Floats:
+    """Without the largest values, such as those of set-point steps, which would drown the rest."""
+    values = values.clip(*np.quantile(values, [0.02, 0.98]))
+    return np.asarray((values - values.mean()) / (values.std() + 1e-12))
+
+
+def answers(u: Floats, innovations: Floats) -> Floats:
+    """The correlation of an output's innovations with the input's own, 0 to 3 samples later.
+
+    Those that could be chance are 0. A plant cannot make an input answer later; a controller does.
+    Both are first freed of the input's past, which a poor model leaves in its errors.
+    """
+    past = np.hstack([delayed(u[:, None], lag) for lag in range(1, min(len(u) // 15, _PAST) + 2)])
+    both = np.column_stack([u, innovations])
+    gains = regress(past, both)
+    moves, errors = (both - past @ gains[:, :-1].T).T
+    moves, errors = (
+        _standard(np.diff(u, prepend=u[0]) if is_stepped(u) else moves),
+        _standard(errors),
+    )
+    found = np.array([moves[lag:] @ errors[: len(u) - lag] for lag in range(4)]) / len(u)
+    return np.where(np.abs(found) > max(_SIGMAS / np.sqrt(len(u)), _LEAST_ANSWER), found, 0.0)

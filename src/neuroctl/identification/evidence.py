@@ -1,0 +1,146 @@
+"""What the process models of one output find out about its log, for every other family to use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from neuroctl.dynamics.log import Run
+from neuroctl.dynamics.process import DELAY, GAIN, INTEGRATING, LAG, SELF_REGULATING, UNSTABLE
+from neuroctl.identification.diagnostics.adequacy import (
+    arx_errors,
+    free_run_errors,
+    main_inputs,
+    missed_share,
+)
+from neuroctl.identification.diagnostics.feedback import answers
+from neuroctl.identification.fitting import past_dead_time
+from neuroctl.identification.process.fitting import ProcessFit
+from neuroctl.identification.process.structure import Knowledge, output_error, price, record, search
+from neuroctl.runtime.arrays import Bools, Floats
+
+# A process model is discredited if this share of its one-step errors can be explained, or if its
+# free run has this many times the error of a plain ARX model's.
+MUCH, _WORSE = 0.15, 1.3
+# One-step errors can hardly tell a slow plant from an integrator. So an output settles by itself
+# if a model that settles many times over in the log is nearly as likely, for each reading, and a
+# stable free run leaves less than this share of the output and half what the integrator's does.
+_TIMES_OVER, _NEARLY, _FOLLOWS = 50, 0.05, 0.6
+# Under feedback the coming inputs betray the disturbances. That biases a fit to the free run by
+# about the square of their share of the output, which matters little below this.
+HARMLESS = 0.3
+_DIRECT_GAIN = 0.85  # An ARX model's free-run error with inputs at lag 0, that shows them to act.
+_RIVALS = 6  # Models that are fitted again once the dead time is known.
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """For one output.
+
+    Attributes:
+        fits: the process models tried, best first.
+        closed: the inputs that answer this output, as under a controller.
+        direct: whether an input acts within the same sample.
+        unanswered: the lag before which readings answer moves from before their run, or 0.
+        missed: the share of the best model's one-step errors that the inputs still explain.
+        trusted: whether that model is near enough for its signs and dead times to bind others.
+        free_run: the errors of the best free run that owes nothing to feedback.
+    """
+
+    fits: list[ProcessFit]
+    known: Knowledge
+    closed: Bools
+    direct: bool
+    unanswered: int
+    missed: float
+    trusted: bool
+    free_run: Floats
+
+    @property
+    def best(self) -> ProcessFit:
+        return self.fits[0]
+
+    @cached_property
+    def soonest(self) -> tuple[int, ...]:
+        """The least lag at which each input may act."""
+        return _lags(np.nan_to_num(self.known.delays[0], nan=-self.direct))
+
+    @cached_property
+    def delays(self) -> list[tuple[int, ...]]:
+        """The lags at which the inputs may first act: as found, sooner, and as soon as they may.
+
+        A low-order model takes lags that it lacks, and a bent gain, for dead time. But under
+        feedback, a fit to the free run would use sooner lags to learn the controller.
+        """
+        least = np.subtract(self.soonest, 1)
+        found = np.where(main_inputs(self.best), self.best.pairs[:, DELAY], least)
+        sooner = np.maximum(np.where(found > 8, 0.75 * found, found - 2), least)
+        sure = self.trusted and found.max() > 12  # No short lag is mistaken for so much.
+        options = [found, sooner, least][: 1 if self.closed.any() and self.trusted else 3 - sure]
+        return list(dict.fromkeys(map(_lags, options)))
+
+
+def _lags(dead_times: Floats) -> tuple[int, ...]:
+    return tuple(np.floor(dead_times + 1.05).astype(int).tolist())
+
+
+def _size(errors: Floats) -> float:
+    return float(np.sqrt(np.nanmean(errors**2)))
+
+
+def _whole_samples(fit: ProcessFit) -> ProcessFit:
+    """With each dead time a whole number of samples, where the log cannot tell it from one."""
+    new = replace(fit, x=fit.x.copy(), free=fit.free.copy())
+    delays = new.variables[:, DELAY]
+    near = np.abs(delays - delays.round()) < 0.1
+    delays[near], new.terms[near, DELAY] = delays[near].round(), False
+    new = new.fitted(5) if near.any() else fit
+    return replace(new, free=fit.free) if new.cost < fit.cost + 1 else fit
+
+
+def _settling(fits: list[ProcessFit], runs: Sequence[Run], arx: Floats) -> list[ProcessFit]:
+    """Only the self-regulating fits, if the best is a flawed integrator that free runs refute."""
+    settling = [fit for fit in fits if fit.kind == SELF_REGULATING]
+    if not (settling and fits[0].kind == INTEGRATING and missed_share(fits[0])):
+        return fits
+    rows, lag = fits[0].log.y.size, settling[0].pairs[main_inputs(settling[0]), LAG].max(initial=0)
+    if lag > rows / _TIMES_OVER or price(settling[0]) > price(fits[0]) + _NEARLY * rows:
+        return fits
+    stable = output_error(settling[0]).fitted()
+    alike = np.all((stable.pairs * settling[0].pairs)[main_inputs(stable), GAIN] > 0)
+    least = min(_size(arx), _size(free_run_errors(stable, runs)) if alike else np.inf)
+    return settling if least < min(_FOLLOWS, _size(free_run_errors(fits[0], runs)) / 2) else fits
+
+
+def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
+    """Search the process models of a scaled log, whose `regulated` inputs are under a controller."""
+    log, direct = record(runs), False
+    fits = search(log, known)
+    best, replies = fits[0], np.array([answers(u, fits[0].residuals[0]) for u in log.u])
+    # A controller opposes the plant. An answer in the same sample and sense is the plant's own.
+    later = np.abs(replies[:, 1:]).max(axis=1) > np.abs(replies[:, 0])
+    closed = regulated | (replies[:, 0] * best.pairs[:, GAIN] < 0) | later
+    if not closed.any():
+        at_once = (best.pairs[best.terms[:, GAIN], DELAY] < 0.05).any() or not best.terms.any()
+        others = search(log, known, direct=True) if at_once or replies[:, 0].any() else fits
+        direct = bool((others[0].pairs[:, DELAY] < 0).any()) and price(others[0]) < price(best)
+        fits = others if direct else fits
+    arx = arx_errors(best, runs, 1 - direct)
+    if not closed.any() or _size(arx) < HARMLESS:  # Only feedback keeps an unstable plant in a log.
+        fits = [fit for fit in fits if fit.kind != UNSTABLE]
+    fits = _settling(fits, runs, arx)
+    waiting = int(fits[0].pairs[main_inputs(fits[0]), DELAY].max(initial=0)) + 1
+    if waiting > 2 and any(np.ptp(u[: 2 * waiting], axis=0).any() for u, _ in runs):
+        runs = past_dead_time(runs, waiting)
+        fits = [fit.on(record(runs).y) for fit in fits]
+        fits[:_RIVALS] = sorted((fit.fitted() for fit in fits[:_RIVALS]), key=price)
+    else:
+        waiting = 0
+    fits[0] = best = _whole_samples(fits[0])
+    missed, own = missed_share(best), free_run_errors(best, runs)
+    outrun = best.kind == SELF_REGULATING and _size(own) > _WORSE * _size(arx)
+    trusted = missed < MUCH and not (outrun and missed)
+    if not (trusted or direct or regulated.any()):
+        direct = _size(arx_errors(best, runs, 0)) < min(_DIRECT_GAIN * _size(arx), HARMLESS)
+    return Evidence(fits, known, closed, direct, waiting, missed, trusted, arx if outrun else own)

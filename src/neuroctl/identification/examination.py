@@ -1,0 +1,205 @@
+"""A log made ready for the search: its usable part, its loops, and the evidence on each output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neuroctl.dynamics.log import Log, Run, held, scaled_runs
+from neuroctl.dynamics.process import SELF_REGULATING
+from neuroctl.identification.diagnostics.feedback import regulation
+from neuroctl.identification.diagnostics.screening import (
+    excerpt,
+    spike_notes,
+    spikes,
+    sticks_out,
+    without,
+)
+from neuroctl.identification.evidence import Evidence, gather
+from neuroctl.identification.fitting import in_pieces, past_dead_time
+from neuroctl.identification.holdout import Folds
+from neuroctl.identification.process.structure import Knowledge, record
+from neuroctl.network.scaling import Scaling
+from neuroctl.runtime.arrays import Bools, Ints
+from neuroctl.runtime.errors import InputError
+from neuroctl.runtime.threads import map_jobs
+
+_FEWEST_READINGS, _SHORTEST_RUN = 40, 8
+_MOST_ROWS, _MOST_RUNS = 200_000, 2000
+_FEW_ROWS = 8000  # Models are compared on about this many, or more if the plant is slow.
+
+
+@dataclass(frozen=True, eq=False)
+class Examination:
+    """All but `log` leave out the inputs that never move.
+
+    Attributes:
+        runs, few: the runs to fit, without spikes, and the part of them on which to compare.
+        moving: the places of their inputs among the log's.
+        scaling: of the outputs and those inputs.
+        unexcited: for each input, the output that its controller holds at a constant set-point,
+            if that is all that moves it; else -1.
+    """
+
+    log: Log
+    runs: list[Run]
+    few: list[Run]
+    moving: list[int]
+    scaling: Scaling
+    evidence: list[Evidence]
+    unexcited: Ints
+    notes: list[str]
+
+    def of_output(self, runs: Sequence[Run], o: int) -> tuple[list[Run], Scaling]:
+        """The runs with this output alone, from where it answers logged inputs; and their scaling."""
+        own = past_dead_time([Run(u, y[:, [o]]) for u, y in runs], self.evidence[o].unanswered)
+        return own, self.scaling[[o, *range(len(self.evidence), len(self.scaling))]]
+
+    def with_all_inputs(self, runs: Sequence[Run]) -> list[Run]:
+        full = [Run(np.tile(self.log.runs[0].u[0], (len(y), 1)), y) for _, y in runs]
+        for whole, own in zip(full, runs, strict=True):
+            whole.u[:, self.moving] = own.u
+        return full
+
+    def folds(self, o: int) -> Folds:
+        return Folds(*self.of_output(self.few, o), self.evidence[o])
+
+
+def _usable(runs: Sequence[Run]) -> list[Run]:
+    runs = [
+        run for run in runs if len(run.y) >= _SHORTEST_RUN and not np.isnan(run.y).all()
+    ] or runs
+    shortest = sorted(len(run.y) for run in runs)[-_MOST_RUNS:][0]
+    runs = [run for run in runs if len(run.y) >= shortest]
+    return in_pieces(excerpt(runs[:: 1 + len(runs) // (2 * _MOST_RUNS)], _MOST_ROWS, pieces=16))
+
+
+def _regulation(log: Log, runs: Sequence[Run]) -> Ints:
+    """(outputs, inputs): the sign of each law that alone moves an input, in manual mode or not."""
+    u, y = (np.concatenate(part) for part in zip(*runs, strict=True))
+    first = np.concatenate([np.arange(len(run.y)) == 0 for run in runs])
+    auto = np.ones(len(u), bool) if log.mode is None else log.mode
+    first |= np.diff(auto, prepend=False)
+    by_hand = (np.diff(u, axis=0, prepend=u[:1])[~auto & ~first] != 0).any(axis=0)
+    signs, rows = np.zeros((y.shape[1], u.shape[1]), np.int64), np.flatnonzero(auto)[:_MOST_ROWS]
+    for o, i in np.ndindex(signs.shape):
+        if not by_hand[i] and np.sum(~np.isnan(y[rows, o])) > 30 and np.ptp(u[rows, i]):
+            signs[o, i] = regulation(u[rows, i], y[rows, o], first[rows])
+    return signs
+
+
+def _still_setpoint(log: Log) -> bool:
+    """Whether set-points were logged, and neither they nor an operator moved anything."""
+    if log.setpoints is None or np.isnan(log.setpoints).all():
+        return False
+    auto = np.ones(len(log), bool) if log.mode is None else log.mode
+    moved = [
+        np.nan_to_num(np.diff(np.asarray(v), axis=0)).any(axis=1)
+        for v in (held(log.setpoints), log.u)
+    ]
+    return (
+        not (moved[0] & auto[1:] & auto[:-1]).any()
+        and not (moved[1] & ~auto[1:] & ~auto[:-1]).any()
+    )
+
+
+def _explained(run: Run, odd: Bools, evidence: Sequence[Evidence], scaling: Scaling) -> Bools:
+    """The leaps that a brief move of an input accounts for, and that are therefore no spikes."""
+    (u, y), found = scaled_runs([run], scaling)[0], np.zeros(odd.shape, bool)
+    for o in np.flatnonzero(odd.any(axis=0)).tolist():
+        if evidence[o].best.kind == SELF_REGULATING:
+            known = ~np.isnan(y[:, o])
+            response = replace(evidence[o].best, log=record([Run(u, y[:, [o]])])).responses.sum(
+                axis=0
+            )
+            leaps, left = (np.abs(sticks_out(v[known])) for v in (y[:, o], y[:, o] - response))
+            found[known, o] = left < 0.6 * leaps
+    return found
+
+
+def examine(log: Log, known: Sequence[Knowledge]) -> Examination:
+    moving, outputs = np.flatnonzero(np.ptp(log.u, axis=0)).tolist(), len(log.output_names)
+    whole = [Run(u[:, moving], y) for u, y in log.runs]
+    odd = [spikes(run) for run in whole]
+    cleaned = without(whole, odd)
+    scaling = Scaling.standard(np.concatenate([np.hstack([y, u]) for u, y in cleaned]))
+    laws, few = (
+        _regulation(log, scaled_runs(cleaned, scaling)),
+        excerpt(_usable(cleaned), _FEW_ROWS),
+    )
+    in_loop = log.setpoints is not None and (log.mode is None or log.mode.any())
+    jobs = [
+        (
+            [Run(u, y[:, [o]]) for u, y in scaled_runs(few, scaling)],
+            # A working controller opposes its plant, whatever else such a log seems to say.
+            Knowledge(
+                own.delays[:, moving],
+                np.where(own.signs[moving], own.signs[moving], -laws[o]),
+                own.integrating,
+            ),
+            laws.any(axis=0) | np.array([in_loop and len(moving) == 1] * len(moving)),
+        )
+        for o, own in enumerate(known)
+    ]
+    evidence = map_jobs(_gather, jobs, "Fitting process models")
+    odd = [
+        own & ~_explained(run, own, evidence, scaling) if own.any() else own
+        for run, own in zip(whole, odd, strict=True)
+    ]
+    unexcited = np.where(laws.any(axis=0), np.abs(laws).argmax(axis=0), -1)
+    for o in range(outputs) if _still_setpoint(log) else ():
+        best = evidence[o].best  # A dither would explain most of the output.
+        if best.kind != SELF_REGULATING or np.nanstd(best.log.y - best.responses.sum(axis=0)) > 0.5:
+            unexcited[evidence[o].closed & (unexcited < 0)] = o
+    notes = spike_notes(log, odd)
+    runs = _usable(without(whole, odd))
+    if (rows := sum(len(run.y) for run in runs)) < len(log):
+        notes.append(
+            f"The fit uses {rows:,} of the {len(log):,} rows. It skips runs that are very short or "
+            "have no readings, and takes stretches from all over a very long log."
+        )
+    return Examination(
+        log,
+        runs,
+        runs if sum(len(y) for _, y in few) == rows else few,
+        moving,
+        scaling,
+        evidence,
+        unexcited,
+        notes,
+    )
+
+
+def _gather(job: tuple[list[Run], Knowledge, Bools]) -> Evidence:
+    return gather(*job)
+
+
+def check_usable(log: Log) -> None:
+    if len(log) < _FEWEST_READINGS:
+        raise InputError(
+            f"The log has {len(log)} samples, too few to choose a model. "
+            f"Give at least {_FEWEST_READINGS}."
+        )
+    usable = [run.y for run in log.runs if len(run.y) >= _SHORTEST_RUN]
+    if sum(map(len, usable)) < _FEWEST_READINGS:
+        raise InputError(
+            f"The log is broken into {len(log.runs)} runs, most of them under {_SHORTEST_RUN} "
+            "samples, too short to show dynamics. Give longer runs without gaps."
+        )
+    for name, column in zip(log.output_names, np.concatenate(usable).T, strict=True):
+        readings = column[~np.isnan(column)]
+        if readings.size < _FEWEST_READINGS // 2:
+            raise InputError(
+                f"The output {name!r} has {readings.size} readings, too few to choose a model. "
+                f"Give at least {_FEWEST_READINGS // 2}."
+            )
+        if not np.ptp(readings):
+            raise InputError(
+                f"The output {name!r} never moves from {readings[0]:g}, so there is nothing to "
+                "model. Check the sensor, or leave it out."
+            )
+    if log.input_names and not np.ptp(log.u, axis=0).any():
+        raise InputError(
+            f"The input {', '.join(map(repr, log.input_names))} never moves, so the log cannot "
+            "show its effect. Log some steps, or give no inputs to model the series alone."
+        )

@@ -1,0 +1,1 @@
+"""Families of models. Each proposes candidates for the one score to rank."""

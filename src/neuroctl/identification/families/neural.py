@@ -1,0 +1,200 @@
+"""Networks beside a linear part, in rounds of successive halving.
+
+Each is trained without one fold, and the weaker ones on that fold are dropped after each round.
+Work is counted, not timed, so that the result repeats exactly.
+"""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from neuroctl.dynamics.log import Run
+from neuroctl.identification.fitting import Candidate, on_runs, refine
+from neuroctl.identification.growth import grow, with_earlier_taps, with_state
+from neuroctl.identification.holdout import Folds, Proposal, finite, size_of
+from neuroctl.identification.penalties import creep, restart_errors
+from neuroctl.identification.rectified import rectified
+
+_MOST_UNITS = 32
+_WORTH_KEEPING = 0.96  # The error with an addition, over that without it.
+# Noise inflation, narrow prior and whitening: see `Candidate`.
+_REGULARISATION = (
+    (0.3, False, False),
+    (1, True, False),
+    (1, False, False),
+    (0.3, True, False),
+    (1, False, True),
+)
+# Where the units act (see `growth`), for linear starts of these orders; None is the best one's.
+_SHAPES = "full", "full", "output", "full", "NARX", "full", "input"
+_ORDERS = None, 2, 3, None, 4, 1, 3, 5, 2, None, 4
+_AMPLE_ORDERS = 6, None, 2, 4, 6, 8, 3, 5  # Distortion hides the higher orders from a linear fit.
+_RATE_SHAPES = "state", "full", "state", "input"  # On a mass or a store, inputs act linearly.
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A network in training, with where its units act and the fold that it does not see."""
+
+    candidate: Candidate
+    shape: str
+    fold: int
+
+
+def epoch_work(candidate: Candidate, rows: int) -> float:
+    """The cost of one epoch, in about a core-second of a recent desktop."""
+    rec, size = candidate.recurrence, candidate.variables.free.sum() + candidate.order
+    carried = rec.states * math.ceil(candidate.order / 4) * 0.2
+    return float(3e-4 + 1e-9 * rows * (250 + size * (2.0 + carried + 0.012 * size)))
+
+
+def entries(
+    folds: Folds, plain: Sequence[Proposal], signed: Sequence[Proposal], count: int, used: int
+) -> list[Entry]:
+    """Starts of several orders and shapes, more or less wary of noise, on the `used` folds.
+
+    Two in three are `signed` ones, if there are models of the output with its signs given back.
+    """
+    found = []
+    for place in range(count):
+        i, fold = divmod(place, used)
+        linear, orders = (
+            signed if signed and i % 3 else plain,
+            _AMPLE_ORDERS if folds.ample else _ORDERS,
+        )
+        best = min(linear, key=lambda proposal: proposal.rank)
+        order, shape = orders[i % len(orders)] or best.candidate.order, _SHAPES[i % len(_SHAPES)]
+        adding = [p for p in linear if p.name == "integrator"]
+        if adding:  # A network that could read such an output would learn the logged path by heart.
+            linear, order, shape = adding, 2 + i // 3 % 3, _RATE_SHAPES[i % 4]
+        else:
+            shape = "full" if linear is signed and shape != "output" else shape
+            linear = [
+                p for p in linear if p.name == ("NARX" if shape == "NARX" else "state space")
+            ] or linear
+        if (i + fold) % 3 == 1:  # A linear fit can mistake nonlinearity or lag for dead time.
+            linear = [
+                p for p in linear if p.candidate.delays == min(q.candidate.delays for q in linear)
+            ]
+        base = min(linear, key=lambda p: (abs(p.candidate.order - order), p.rank)).candidate
+        base = rectified(base, folds.runs) if signed and i % 3 else base
+        inflation, narrow, whitened = _REGULARISATION[(i + fold) % len(_REGULARISATION)]
+        start = replace(
+            base, noise_inflation=inflation, narrow_prior=narrow, whitened=whitened or base.whitened
+        )
+        found.append(Entry(start, "full" if shape == "NARX" else shape, fold))
+    return found
+
+
+def penalty(folds: Folds, candidate: Candidate, score: float) -> float:
+    """For ringing on steps, creeping, and losing its way when it is restarted in mid-log."""
+    gaps = [finite(gap) for gap in restart_errors(candidate, folds.runs)]
+    if folds.integrates:
+        gaps = [gap[folds.horizon :] - gap[: -folds.horizon] for gap in gaps]
+    factor = folds.steps.total_variation(candidate) ** (0.5 if folds.steps.smooth else 0.15)
+    factor *= math.hypot(1, size_of(np.array([size_of(gap) for gap in gaps])) / score)
+    if folds.integrates and folds.steps.smooth:
+        factor *= math.hypot(
+            1, size_of(finite(creep(candidate, folds.runs))) / max(candidate.error, score)
+        )
+    return float(factor)
+
+
+@dataclass(frozen=True)
+class Trainer:
+    folds: Folds
+    seed: int
+    deadline: float
+
+    @property
+    def seconds(self) -> float:
+        return max(self.deadline - time.time(), 0.0)
+
+    def round(self, work: float, number: int, item: tuple[int, Entry]) -> tuple[Entry, Proposal]:
+        (place, entry), folds = item, self.folds
+        runs, model = folds.blanked[entry.fold], entry.candidate
+        rng, held_out = (
+            np.random.default_rng([self.seed, number, place]),
+            partial(folds.error, fold=entry.fold),
+        )
+        if number:
+            model = self._spend(work, entry, runs, rng, held_out, folds.ample)
+        else:
+            units = int(rng.choice([3, 6, 8] if folds.ample else [2, 3, 4, 6]))
+            model = refine(
+                folds.blind(model, entry.fold), runs, 8 if model.units else 2, seconds=self.seconds
+            )
+            model = grow(model, runs, units, rng, entry.shape)
+            epochs = int(np.clip(work / epoch_work(model, folds.rows), 15, 60))
+            model = refine(model, runs, epochs, seconds=self.seconds)
+            if model.whitened:  # Whitening may only have eased the start.
+                plain = refine(
+                    replace(model, whitened=False), runs, epochs // 2, seconds=self.seconds
+                )
+                model = min(model, plain, key=held_out)
+        errors = folds.errors(model.simulate(folds.runs)[:, 0], entry.fold)
+        name = "network" + f", units on the {entry.shape}" * (entry.shape != "full")
+        proposal = Proposal(
+            name, model, {entry.fold: errors}, 0, penalty(folds, model, size_of(errors))
+        )
+        return replace(entry, candidate=model), proposal
+
+    def complete(self, work: float, item: tuple[int, tuple[Entry, Proposal]]) -> Proposal:
+        """Train on all readings. A network may grow further only where they are plentiful."""
+        (place, (entry, proposal)), folds = item, self.folds
+        if len(entry.candidate.starts) != len(folds.runs) or folds.long:
+            entry = replace(entry, candidate=on_runs(entry.candidate, folds.runs))
+        rich = folds.independent > 3 * entry.candidate.variables.free.sum()
+        rng = np.random.default_rng([self.seed, 9, place])
+        model = self._spend(work, entry, folds.runs, rng, folds.error if rich else None, False)
+        return replace(proposal, candidate=model, penalty=penalty(folds, model, proposal.score))
+
+    def _spend(
+        self,
+        work: float,
+        entry: Entry,
+        runs: Sequence[Run],
+        rng: np.random.Generator,
+        judge: Callable[[Candidate], float] | None,
+        reshape: bool,
+    ) -> Candidate:
+        """Train a network, and keep each addition that lowers the error by which it is judged.
+
+        Additions are more units and, with `reshape`, an earlier tap or one more state.
+        """
+        rows = sum(len(run.y) for run in runs)
+
+        def trained(start: Candidate, most: int) -> Candidate:
+            nonlocal work
+            each = epoch_work(start, rows)
+            result = refine(start, runs, int(np.clip(work / each, 5, most)), seconds=self.seconds)
+            work -= each * (4 + (result.training.history.epochs if result.training else 0))
+            return result
+
+        def widened(model: Candidate) -> Candidate | None:
+            more = max(2, model.units // 2)
+            return (
+                grow(model, runs, more, rng, entry.shape)
+                if model.units + more <= _MOST_UNITS
+                else None
+            )
+
+        moves = [widened]
+        if reshape and entry.shape == "full":
+            moves.insert(0, lambda model: with_earlier_taps(model, self.folds.evidence.delays[-1]))
+            moves += [] if entry.candidate.is_narx else [lambda model: with_state(model, rng)]
+        model = trained(entry.candidate, 30 if judge else 60)
+        while judge and moves and self.seconds and work > 20 * epoch_work(model, rows):
+            move = moves.pop(0)
+            if (larger := move(model)) is None:
+                continue
+            # The model as it is gets some more epochs too, lest they be credited to the addition.
+            larger, model = trained(larger, 35), trained(model, 15)
+            if judge(larger) < _WORTH_KEEPING * judge(model):
+                model = larger
+                moves.append(move)
+        return trained(model, 200) if rows > 3000 else model

@@ -1,0 +1,185 @@
+"""Whether a log can support control: is there excitation, and is each effect that matters known?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from neuroctl.dynamics.correlations import correlation_time
+from neuroctl.dynamics.log import Log
+from neuroctl.dynamics.process import DELAY, SELF_REGULATING
+from neuroctl.dynamics.uncertainty import Ensemble, Verdict, interval
+from neuroctl.identification.diagnostics.screening import hides_dead_time, move_together
+from neuroctl.identification.examination import Examination
+from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.summary import show
+
+_LEVEL = 0.9
+_SLOPE_RATIO = 2.0  # Of the ends of the slope's interval. A usual tuning has a gain margin of 3.
+# A dead time may be uncertain by some samples, by its own size, or by a share of the lag: the last
+# because no usual tuning is much faster than that anyway.
+_SAMPLES, _OF_DEAD_TIME, _OF_LAG = 4.0, 1.0, 0.25
+_MINOR = 0.25  # An input with less than this share of the largest effect need not be known well.
+_CLEAR = 10.0  # A test should move an output by this many times its disturbances.
+
+
+def _span(values: Floats, unit: float = 1.0) -> str:
+    return " to ".join(show(float(f"{end.item() * unit:.2g}")) for end in interval(values, _LEVEL))
+
+
+@dataclass(frozen=True, eq=False)
+class _Pair:
+    """The effect of input i on output o, as the ensemble has it."""
+
+    log: Log
+    ensemble: Ensemble
+    o: int
+    i: int
+
+    def __getitem__(self, measure: str) -> Floats:
+        return self.ensemble.measures[measure][:, self.i]
+
+    @cached_property
+    def tangents(self) -> tuple[Floats, Floats]:
+        """Each model's initial slope and effective dead time: its steepest chord, and where it starts.
+
+        Unlike a model's parameters, these are alike for all models that answer a step alike.
+        """
+        pairs, settles = self.ensemble.pairs[:, self.i], self.ensemble.kinds[0] == SELF_REGULATING
+        delay = self["dead_time"][0] + self["second_lag"][0]
+        width = int(min(self["lag"][0] / 2, len(self.log) / 10) if settles else 2 * delay + 4) + 2
+        u = np.zeros(
+            (
+                int(np.quantile(pairs[:, DELAY], 0.97) + delay) + 5 * width,
+                self.ensemble.pairs.shape[1],
+            )
+        )
+        u[1:, self.i] = 1.0
+        steps = np.nan_to_num(list(self.ensemble.responses(u))).clip(-1e100, 1e100)[:, 1:]
+        chords, rows = (steps[:, width:] - steps[:, :-width]) / width, np.arange(len(steps))
+        rising = chords * np.sign(steps[:, -1:])
+        at = np.argmax(rising >= 0.95 * rising.max(axis=1, keepdims=True), axis=1)
+        slopes = chords[rows, at]
+        return slopes, (at - steps[rows, at] / np.where(slopes, slopes, 1)).clip(0)
+
+    @property
+    def slopes(self) -> Floats:
+        return self.tangents[0]
+
+    @property
+    def delays(self) -> Floats:
+        return self.tangents[1]
+
+    @property
+    def settling(self) -> float:
+        """Samples that a step should be held for."""
+        delay, lag = (
+            np.quantile(self.delays, 0.75) + 1,
+            np.quantile(self["lag"], 0.75, method="lower"),
+        )
+        settles = self.ensemble.kinds[0] == SELF_REGULATING and lag < len(self.log)
+        return float(2 * delay + 4 * lag if settles else max(10 * delay, len(self.log) / 10))
+
+    @cached_property
+    def effect(self) -> float:
+        """About how far the input's logged moves take the output, in spreads of that output."""
+        lag = self["lag"][0] if self.ensemble.kinds[0] == SELF_REGULATING else np.inf
+        u = self.log.u[:, self.i]
+        return float(
+            np.nan_to_num(
+                abs(self.slopes[0])
+                * u.std()
+                / np.nanstd(self.log.y[:, self.o])
+                * min(lag + 1, correlation_time(u - u.mean()))
+            )
+        )
+
+    def doubt(self) -> str | None:
+        u, y, dt = self.log.input_names[self.i], self.log.output_names[self.o], self.log.dt or 1.0
+        (low, high), (soon, late) = interval(self.slopes, _LEVEL), interval(self.delays, _LEVEL)
+        if low * high <= 0:
+            return f"The log does not show whether {u} raises or lowers {y}."
+        if max(low / high, high / low) > _SLOPE_RATIO:
+            return f"The initial slope of {y} for each unit of {u} could be {_span(self.slopes, 1 / dt)}."
+        lag = self["lag"][0] if self.ensemble.kinds[0] == SELF_REGULATING else 0.0
+        if late - soon > max(_SAMPLES, _OF_DEAD_TIME * np.median(self.delays), _OF_LAG * lag):
+            return f"The dead time from {u} to {y} could be {_span(self.delays, dt)} {self._unit}."
+        return None
+
+    @property
+    def _unit(self) -> str:
+        return self.log.time_unit if self.log.dt else "samples"
+
+    def _hold(self) -> str:
+        samples = self.settling if self.effect else max(len(self.log) / 4, 50)
+        return f"{show(float(f'{samples * (self.log.dt or 1.0):.2g}'))} {self._unit}"
+
+    def bump_test(self) -> str:
+        u = self.log.u[:, self.i]
+        answer = abs(self.slopes[0]) * self.settling / 4
+        wanted = _CLEAR * self.ensemble.error / answer if answer else np.inf
+        size = float(f"{np.clip(wanted, np.ptp(u) / 2, 10 * np.ptp(u)):.2g}")
+        pulses = (
+            ""
+            if self.ensemble.kinds[0] == SELF_REGULATING
+            else " (or step the set-point, if the loop must stay closed)"
+        )
+        return f"Step {self.log.input_names[self.i]} up, down and back by about {show(size)}{pulses}, and hold each level for {self._hold()}."
+
+    def setpoint_test(self) -> str:
+        size = float(f"{_CLEAR / 2 * np.nanstd(self.log.y[:, self.o]):.2g}")
+        return f"Move the set-point up, down and back by about {show(size)}, and hold each level for {self._hold()}."
+
+
+def judge(examined: Examination, ensembles: Sequence[Ensemble]) -> Verdict:
+    log, faults, remarks = examined.log, list[str](), list[str]()
+    for i, o in zip(examined.moving, examined.unexcited.tolist(), strict=True):
+        if o >= 0:
+            u, y = log.input_names[i], log.output_names[o]
+            faults += [
+                f"{u} only answers {y} at a constant set-point, so this log cannot tell the plant from its controller.",
+                _Pair(log, ensembles[o], o, i).setpoint_test(),
+            ]
+    hidden, used = hides_dead_time(log.runs), set[int]()
+    table = [[_Pair(log, own, o, i) for i in examined.moving] for o, own in enumerate(ensembles)]
+    for name, pairs in zip(log.output_names, table, strict=True) if not faults else ():
+        largest = max(pair.effect for pair in pairs)
+        if not largest:
+            faults += [
+                f"No input has an effect on {name} that stands out from its disturbances.",
+                *(pair.bump_test() for pair in pairs[:3]),
+            ]
+        for pair in (pair for pair in pairs if pair.effect):
+            doubt = pair.doubt()
+            if hidden[pair.i]:
+                doubt = f"{log.input_names[pair.i]} never moves abruptly enough to tell its dead time from a lag."
+            # A loop is closed through an output's largest effect or an input's; the rest couple.
+            own = max(row[pairs.index(pair)].effect for row in table)
+            main = pair.effect == largest or pair.effect == own >= _MINOR * largest
+            if doubt:
+                (faults if main else remarks).extend([doubt, pair.bump_test()] if main else [doubt])
+            used.add(pair.i)
+    for a, b in move_together(log.u):
+        if used & {a, b}:
+            faults.append(
+                f"{log.input_names[a]} and {log.input_names[b]} move together. Step them one at a time."
+            )
+    unseen = [name for i, name in enumerate(log.input_names) if i not in used]
+    if unseen and not faults:
+        remarks.append(
+            f"The log shows no effect of {', '.join(unseen)}, which cannot be used to control."
+        )
+    if faults:
+        return Verdict(False, list(dict.fromkeys(faults)))
+    return Verdict(
+        True,
+        list(
+            dict.fromkeys(
+                [
+                    "The log pins down the sign, initial slope and dead time of each main effect.",
+                    *remarks,
+                ]
+            )
+        ),
+    )

@@ -1,0 +1,307 @@
+"""The logs that plants really supply: a few bumps, closed-loop history, levels, unstable loops."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.signal import lfilter
+from support import rmse
+
+import neuroctl as nc
+from neuroctl.plants import staircase
+
+
+def lag(u, time, delay=0):
+    pole = np.exp(-1 / time)
+    return lfilter([0] * (delay + 1) + [1 - pole], [1, -pole], u)
+
+
+def only_row(model):
+    return model.process_models().iloc[0]
+
+
+def one_bump(seed, size=10):
+    u = size * (np.arange(1800) >= 60)
+    noise = np.random.default_rng(seed).normal(0, 0.25, 360).repeat(5)
+    return nc.Log(u, 11.5 + 2 * lag(u, 360, 45) + noise, dt=0.1)
+
+
+def four_bumps(seed):
+    rng, u = np.random.default_rng(seed), np.repeat([45.0, 50, 40, 50, 45], [20, 75, 75, 65, 65])
+    return nc.Log(
+        u, 1.5 * lag(u - 45, 20, 6) + rng.normal(0, 0.1, 300) + rng.normal(0, 0.03, 300).cumsum()
+    )
+
+
+def heater(seed, changes=(8, -10, 12, -6, 9), logged=False):
+    """An equal-percentage valve that sticks, drift, a measured feed, a dead band and a slow PI."""
+    rng, rows = np.random.default_rng(seed), 4320
+    r = 350 + np.repeat(np.cumsum([0, *changes]), rows // (1 + len(changes)))
+    feed, upset = (
+        staircase(rows, -1, 1, hold=(100, 400), random_state=seed),
+        rng.normal(0, 0.05, rows).cumsum(),
+    )
+    op, pv, flow = np.full(rows, 50.0), np.full(rows, 350.0), np.zeros(rows)
+    valve, integral, fast, slow = 50.0, 50.0, 0.0, 0.0
+    for k in range(1, rows):
+        fast += (flow[max(k - 7, 0)] - 5 * feed[k - 1] - fast) * (1 - np.exp(-1 / 4))
+        slow += (fast - slow) * (1 - np.exp(-1 / 30))
+        reading = 350 + slow + upset[k] + rng.normal(0, 0.3)
+        pv[k] = reading if abs(reading - pv[k - 1]) > 0.4 else pv[k - 1]
+        integral += 0.2 / 35 * (r[k] - reading)
+        op[k] = integral + 0.2 * (r[k] - reading)
+        valve = op[k] if abs(op[k] - valve) > 2 else valve
+        flow[k] = 3.4 * np.expm1(0.03 * (valve - 50)) / 0.03
+    u = pd.DataFrame({"fuel": op, "feed": feed})
+    return nc.Log(u, pd.Series(pv, name="T"), dt=10, setpoints=r if logged else None)
+
+
+def under_pi(step, r, kp, ki, noise, seed):
+    """`step(u)` gives the plant's next output."""
+    u, y, integral, x = (
+        np.zeros(len(r)),
+        np.random.default_rng(seed).normal(0, noise, len(r)),
+        0.0,
+        0.0,
+    )
+    for k in range(len(r)):
+        y[k] += x
+        integral += ki * (r[k] - y[k])
+        u[k] = integral + kp * (r[k] - y[k])
+        x = step(u[k])
+    return u, y
+
+
+def process(pole, gain, delay=0, valve=0.0, loads=None):
+    moves, state = [0.0] * delay, {"x": 0.0, "v": 0.0}
+
+    def step(u):
+        moves.append(u)
+        state["v"] += (1 - valve) * (moves[-1 - delay] - state["v"])
+        load = 0.0 if loads is None else loads[len(moves) - delay - 1]
+        state["x"] = pole * state["x"] + gain * (state["v"] + load)
+        return state["x"]
+
+    return step
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_bump_gives_the_gain_and_the_dead_time(seed):
+    model = nc.identify(one_bump(seed))
+    row = only_row(model)
+    assert row.kind == "self-regulating"
+    assert [row.gain, model.linearize().gain.item()] == pytest.approx([2, 2], rel=0.015)
+    assert row.lag == pytest.approx(36, rel=0.05)
+    assert row.dead_time + row.second_lag == pytest.approx(4.5, abs=0.6)
+    assert model.verdict.fit_for_control
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_four_bumps_with_drift(seed):
+    model = nc.identify(four_bumps(seed))
+    row = only_row(model)
+    assert 1.45 <= row.gain <= 1.55
+    assert 5 <= row.dead_time <= 7
+    assert row.gain_high - row.gain_low < 0.25
+    assert model.verdict.fit_for_control
+
+
+def test_a_bump_lost_in_noise_asks_for_a_larger_one():
+    verdict = nc.identify(one_bump(0, size=0.01)).verdict
+    assert not verdict.fit_for_control
+    assert "Step u up, down and back by about" in str(verdict)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_closed_loop_history_keeps_its_dead_time(seed):
+    model = nc.identify(heater(seed, logged=seed % 2), effort=0.3)
+    row = only_row(model)
+    assert 60 <= row.dead_time + row.second_lag <= 130
+    assert row.gain > 0
+    assert model.delays["fuel"] > 4
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_constant_set_point_cannot_tell_the_plant_from_its_controller(seed):
+    model = nc.identify(heater(seed, changes=(), logged=seed % 2))
+    assert not model.verdict.fit_for_control
+    assert "cannot tell the plant from its controller" in model.verdict.reasons[0]
+    assert "Move the set-point" in model.verdict.reasons[1]
+    assert only_row(model).gain >= 0
+    assert "Good" not in model.validate(heater(9, changes=())).verdict
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_level_with_unmeasured_inflow_is_an_integrator_fit_for_control(seed):
+    def log(seed):
+        plant = process(
+            1, 1 / 60, valve=np.exp(-10 / 15), loads=staircase(2000, -3, 3, (150, 400), seed)
+        )
+        return nc.Log(
+            *under_pi(plant, staircase(2000, -8, 8, (200, 400), seed + 50), 2, 0.01, 0.3, seed),
+            dt=10,
+        )
+
+    model = nc.identify(log(seed))
+    assert only_row(model).kind == "integrating"
+    assert only_row(model).gain == pytest.approx(1 / 600, rel=0.1)
+    assert model.verdict.fit_for_control
+    assert model.validate(log(seed + 10)).passed
+
+
+@pytest.mark.parametrize("gain", [2.0, -0.5])
+def test_an_unstable_plant_is_found_and_controlled(gain, tmp_path):
+    def plant():
+        return process(np.exp(1 / 80), gain * np.expm1(1 / 80), delay=3)
+
+    log = nc.Log(
+        *under_pi(plant(), staircase(1500, -1, 1, (100, 250)), 8 / gain, 0.12 / gain, 0.01, 0)
+    )
+    nc.save(nc.identify(log), tmp_path / "model.json")
+    model = nc.load(tmp_path / "model.json")
+    row = only_row(model)
+    assert row.kind == "unstable"
+    assert [row.gain, row.lag, row.dead_time] == pytest.approx([gain, 80, 3], rel=0.1)
+    assert model.verdict.fit_for_control
+    assert model.validate(log).passed
+    for kind in ("predictive", "pid"):
+        controller, step, y = (
+            nc.design(model, kind, limits=(-20 / abs(gain), 20 / abs(gain))),
+            plant(),
+            0.0,
+        )
+        controller.reset(0.0, 0.0)
+        for _ in range(600):
+            y = step(controller.step(0.5, y))
+        assert y == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_coupled_column_with_an_unmeasured_feed_stays_linear():
+    rng, u = np.random.default_rng(0), staircase(1200, [-1, -1], [1, 1], hold=(10, 60)) * 0.1
+    feed = 0.1 * staircase(1200, -1, 1, hold=(100, 300), random_state=5)
+    top = 12.8 * lag(u[:, 0], 16.7, 1) - 18.9 * lag(u[:, 1], 21, 3) + 3.8 * lag(feed, 14.9, 8)
+    bottom = 6.6 * lag(u[:, 0], 10.9, 7) - 19.4 * lag(u[:, 1], 14.4, 3) + 4.9 * lag(feed, 13.2, 3)
+    model = nc.identify(nc.Log(u, np.column_stack([top, bottom]) + rng.normal(0, 0.02, (1200, 2))))
+    table = model.process_models()
+    assert not model.describe()["hidden units"]
+    assert_allclose(table.gain, [12.8, -18.9, 6.6, -19.4], rtol=0.1)
+    assert_allclose(table.dead_time, [1, 3, 7, 3], atol=1)
+    gains, relative = model.summary().tables[:2]
+    assert gains.columns == ["output", "u1", "u2"]
+    assert relative.rows[0][1] == pytest.approx(2.0, abs=0.4)
+
+
+@pytest.mark.parametrize("period", [360, 2 * np.pi])
+def test_an_angle_is_unwrapped_and_turned_the_short_way(period):
+    def turn(u):
+        return 0.1 * period / 4 * np.cumsum(lag(u, 2))
+
+    u, degree = staircase(800, -1, 1, hold=(5, 40)), period / 360
+    y = (turn(u) + np.random.default_rng(0).normal(0, 0.2 * degree, 800)) % period
+    model = nc.identify(log := nc.Log(u, y, dt=0.1), effort=0.1)
+    assert "is an angle that wraps" in str(model.summary())
+    assert only_row(model).gain == pytest.approx(90 * degree, rel=0.02)
+    assert model.validate(log).free_run.fit > 95
+    for kind in ("predictive", "pid"):
+        controller, moves = nc.design(model, kind, limits=(-1, 1)), [0.0]
+        controller.reset(0.0, 350 * degree)
+        for _ in range(150):
+            reading = (350 * degree + turn(np.array([*moves, 0]))[-1]) % period
+            moves.append(controller.step(10 * degree, reading))
+        assert turn(np.array(moves))[-1] == pytest.approx(20 * degree, abs=degree)
+        assert controller.status == "ok"
+
+
+def test_a_dead_time_of_hundreds_of_samples():
+    u = staircase(4000, -1, 1, hold=(100, 500))
+    model = nc.identify(nc.Log(u, lag(u, 40, 700) + np.random.default_rng(0).normal(0, 0.03, 4000)))
+    assert only_row(model).dead_time == pytest.approx(700, abs=2)
+
+
+def test_what_the_user_states_binds_the_model():
+    log = four_bumps(0)
+    assert 10 <= only_row(nc.identify(log, dead_time=(10, 12))).dead_time <= 12
+    assert nc.identify(log, dead_time={"u": 9}).delays["u"] >= 10
+    assert only_row(nc.identify(log, integrating=True)).kind == "integrating"
+    contradicted = nc.identify(log, sign=-1)
+    assert only_row(contradicted).gain <= 0
+    assert not contradicted.verdict.fit_for_control
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dead_time": (8, 4)}, "least, greatest"),
+        ({"dead_time": -1}, "0 or more"),
+        ({"dead_time": 5000}, "can show at most"),
+        ({"dead_time": {"v": 1}}, "no input 'v'"),
+        ({"sign": 2}, r"\+1 or -1"),
+        ({"integrating": "yes"}, "True or False"),
+    ],
+)
+def test_impossible_statements_are_refused(options, message):
+    with pytest.raises(nc.InputError, match=message):
+        nc.identify(four_bumps(0), **options)
+
+
+def test_intervals_hold_new_readings_and_are_not_idle():
+    model, new = nc.identify(four_bumps(0)), [four_bumps(seed) for seed in range(1, 9)]
+    low, high = model.simulate_interval(new[0].u, [0.0])
+    assert 0.6 < np.mean([(low <= log.y[:, 0]) & (log.y[:, 0] <= high) for log in new]) < 0.99
+    plain = model.simulate_interval(new[0].u, [0.0], noise=False)
+    assert np.all(np.diff(plain, axis=0) < high - low)
+    assert np.all(np.diff(model.simulate_interval(new[0].u, [0.0], 0.5), axis=0) < high - low)
+
+
+def test_a_given_structure_gets_a_verdict_that_is_saved(tmp_path):
+    nc.save(nc.NARX(1, [7], hidden=0).fit(four_bumps(0)), tmp_path / "model.json")
+    model = nc.load(tmp_path / "model.json")
+    assert model.verdict.fit_for_control
+    assert only_row(model).gain == pytest.approx(1.5, rel=0.1)
+    assert not nc.StateSpace(2, hidden=0).fit(heater(0, changes=())).verdict.fit_for_control
+
+
+def test_a_model_that_had_no_log_has_no_verdict():
+    model = nc.NARX.from_network(nc.Network.from_layers([([[0.8, 0.2]], [0], "linear")]), 1, 1)
+    assert model.verdict is None
+    with pytest.raises(nc.InputError, match="no record of its uncertainty"):
+        model.process_models()
+
+
+@pytest.mark.parametrize("trainer", ["bayes", nc.GradientDescent(rate=50.0)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_given_structure_is_never_worse_than_its_linear_start(trainer, seed):
+    rng = np.random.default_rng(seed)
+    u = rng.uniform(-1, 1, 300)
+    y = lag(u, 5) + lag(rng.normal(0, 1, 300), 30)
+    for model in (nc.NARX(5, range(6), 8, trainer=trainer), nc.StateSpace(4, 8, trainer=trainer)):
+        linear = model.fit(nc.Log(u, y)).fitted.linear
+        errors = [
+            rmse(m.free_run(u[:, None], y[: m.window, None])[:, 0], y) for m in (model, linear)
+        ]
+        assert errors[0] <= errors[1] * (1 + 1e-6)
+
+
+def test_moves_by_hand_excite_a_loop_whose_set_point_is_constant():
+    plant, rng = process(0.95, 0.1, delay=2), np.random.default_rng(0)
+    auto, u, y, x = (
+        (np.arange(900) < 300) | (np.arange(900) >= 600),
+        np.zeros(900),
+        rng.normal(0, 0.02, 900),
+        0.0,
+    )
+    for k in range(1, 900):
+        y[k] += x
+        u[k] = (
+            u[k - 1] - 0.5 * (y[k] - 0.95 * y[k - 1])
+            if auto[k]
+            else (320 < k < 450) - 1.0 * (k >= 450)
+        )
+        x = plant(u[k])
+    model = nc.identify(nc.Log(u, y, setpoints=0.0, mode=np.where(auto, "AUTO", "Man")))
+    assert model.verdict.fit_for_control
+    assert only_row(model).gain == pytest.approx(2, rel=0.05)
+    with pytest.raises(nc.InputError, match="'sleep'"):
+        nc.Log(u, y, mode=np.where(auto, "AUTO", "sleep"))
+    with pytest.raises(nc.InputError, match="one row for each sample"):
+        nc.Log(u, y, setpoints=np.zeros(10))
