@@ -35,7 +35,7 @@ def exact_steps(pair, samples, integrator=False):
     ]
 
 
-def fit_on(kind, rows=60, pair=PAIRS[3]):
+def fit_on(kind, rows=60, pair=(1, 11, 2, -5, 1)):
     rng = np.random.default_rng(0)
     y = rng.normal(size=(rows, 1)).cumsum(axis=0) / 10
     y[[5, 20, 21]] = np.nan
@@ -58,8 +58,8 @@ def test_the_sampled_response_is_that_of_the_continuous_model(pair, integrator):
 def test_the_likelihood_is_that_of_the_joint_gaussian(kind):
     fit, _ = fit_on(kind)
     (rho, a, c), (white, colour, upset, load, start, jump) = poles(fit.x, kind), np.exp(fit.x[:6])
-    A, level, plant = np.array([[rho, 0, 0], [0, a, c], [0, 0, 1]]), 10 + jump, fit.responses[0]
-    P = np.diag([colour, 10, level])
+    A, level, plant = np.array([[rho, 0, 0], [0, a, c], [0, 0, 1]]), 100 + jump, fit.responses[0]
+    P = np.diag([colour, 100, level])
     if kind == SELF_REGULATING:
         P[1:, 1:] = level + np.diag([start, 0])
     else:

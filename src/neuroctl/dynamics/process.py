@@ -18,7 +18,7 @@ from neuroctl.runtime.jit import leaf
 GAIN, LAG, SECOND, LEAD, DELAY = range(5)
 SELF_REGULATING, INTEGRATING, UNSTABLE = range(3)
 KINDS = "self-regulating", "integrating", "unstable"
-INSTANT = 1e-3  # A time constant that stands for none.
+INSTANT, SHORTEST = 1e-9, 1e-3  # A time constant that stands for none, and the least that counts.
 
 
 @leaf
@@ -28,7 +28,8 @@ def discretise(pair: Floats, mean: bool) -> tuple[float, float, float, float, fl
     The input is held between samples, and a part of a sample of dead time is interpolated. With
     `mean`, x is the mean over the last sample, which is what an integrator adds up.
     """
-    root = cmath.sqrt(1 - 4 * pair[SECOND] / pair[LAG] + 0j) + 1e-5  # Keeps the poles apart.
+    gap = 1 - 4 * pair[SECOND] / pair[LAG]
+    root = cmath.sqrt((gap if abs(gap) > 1e-8 else 1e-8) + 0j)  # Keeps the poles apart.
     slow, fast = -2 / (pair[LAG] * (1 + root)), -(1 + root) / (2 * pair[SECOND])
     z, w = cmath.exp(slow), cmath.exp(fast)
     c = fast * (1 + pair[LEAD] * slow) / (slow - fast)

@@ -9,11 +9,11 @@ import numpy as np
 
 from neuroctl.dynamics.process import (
     GAIN,
-    INSTANT,
     INTEGRATING,
     KINDS,
     LAG,
     SELF_REGULATING,
+    SHORTEST,
     respond,
 )
 from neuroctl.runtime.arrays import Floats, Ints
@@ -51,13 +51,15 @@ class Ensemble:
             are NaN for an input that never moved.
         error: the RMS of what the model leaves unexplained in new readings.
         wander: how much that error grows with each sample, if the output does not settle.
+        drift: how much its variance grows with each sample, if it does.
     """
 
     kinds: Ints
     growths: Floats
     pairs: Floats
     error: float
-    wander: float
+    wander: float = 0.0
+    drift: float = 0.0
 
     def __post_init__(self) -> None:
         models, _, terms = self.pairs.shape
@@ -87,7 +89,7 @@ class Ensemble:
         fast, settles = total * second / slow, (self.kinds == SELF_REGULATING)[:, None]
         ahead, delay = np.maximum(lead, 0), np.maximum(delay, 0) - np.minimum(lead, 0)
         lag = np.maximum(slow - np.maximum(ahead - fast, 0), slow * fast / np.maximum(ahead, fast))
-        fast = np.where(fast - ahead > 2 * INSTANT, fast - ahead, 0.0)
+        fast = np.where(fast - ahead > SHORTEST, fast - ahead, 0.0)
         slope = np.where(settles, gain / lag, gain)
         if self.kinds[0] == SELF_REGULATING:
             first = np.where(settles, lag, np.inf)
@@ -146,7 +148,9 @@ class Ensemble:
             )
             if noise:
                 variance += (
-                    self.error**2 + (self.wander * np.cumsum(np.exp(self.growths[0] * steps))) ** 2
+                    self.error**2
+                    + self.drift * steps
+                    + (self.wander * np.cumsum(np.exp(self.growths[0] * steps))) ** 2
                 )
         return np.asarray(np.sqrt(np.where(np.isnan(variance), np.inf, variance)))
 

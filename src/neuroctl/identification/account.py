@@ -5,7 +5,6 @@ import numpy as np
 from neuroctl.dynamics.process import INTEGRATING, UNSTABLE
 from neuroctl.dynamics.signals import Signals
 from neuroctl.identification.examination import Examination
-from neuroctl.identification.holdout import size_of
 from neuroctl.identification.search import Outcome
 from neuroctl.runtime.summary import Table, show
 
@@ -35,6 +34,15 @@ def findings(examined: Examination) -> list[str]:
             notes.append(
                 f"{name} drifts. A noise model keeps that from being taken for a response."
             )
+        for i, band in zip(
+            examined.moving,
+            own.bands * examined.scaling.scale[len(examined.evidence) :],
+            strict=True,
+        ):
+            if band:
+                notes.append(
+                    f"{examined.log.input_names[i]} seems to stick within {band:.2g}. The process model is of the plant behind the valve."
+                )
         if own.closed.any():
             notes.append(f"The log is from a closed loop: an input answers {name}.")
     return notes
@@ -48,7 +56,7 @@ def why(name: str, outcome: Outcome, scale: float) -> str:
     score = f"a held-out RMSE of {show(choice.score * scale)} {ahead}"
     if choice is outcome.linear:
         return f"{opening} a linear one won with {score}."
-    plain = size_of(np.concatenate([outcome.linear.errors[fold] for fold in choice.errors]))
+    plain = outcome.linear.score_on(choice.errors)
     return f"{opening} {winner} won with {score}, against {show(plain * scale)} if linear."
 
 

@@ -10,7 +10,15 @@ import numpy as np
 from neuroctl.dynamics.equilibrium import settle, step_responses
 from neuroctl.dynamics.log import Log, Run, held
 from neuroctl.dynamics.model import DynamicModel, Fit
-from neuroctl.dynamics.process import DELAY, GAIN, INSTANT, LAG, SELF_REGULATING, UNSTABLE
+from neuroctl.dynamics.process import (
+    DELAY,
+    GAIN,
+    INSTANT,
+    INTEGRATING,
+    LAG,
+    SELF_REGULATING,
+    UNSTABLE,
+)
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.dynamics.uncertainty import Assessment, Ensemble, Verdict
 from neuroctl.identification.diagnostics.screening import input_notes
@@ -40,13 +48,17 @@ def _steps(rec: Recurrence, examined: Examination, inputs: Sequence[int]) -> Flo
     return np.asarray((up - down) / (2 * sizes))[..., inputs]
 
 
-def _trimmed(steps: Floats, evidence: Evidence) -> Floats:
-    """Up to where it has settled, or has ramped for long enough to show its slope."""
+def _trimmed(steps: Floats, evidence: Evidence) -> tuple[Floats, int]:
+    """Up to where it has settled, or has ramped for long enough to show its slope; and its kind."""
+    before, last = np.abs(np.diff(steps[len(steps) // 2 :: len(steps) // 5], axis=0)).max(axis=1)[
+        :2
+    ]
+    if evidence.best.kind != SELF_REGULATING and last > 0.9 * before > 0:
+        return steps[
+            : int(10 * (evidence.best.pairs[:, [LAG, DELAY]].sum(axis=1).max() + 3))
+        ], INTEGRATING
     unsettled = np.abs(steps - steps[-1]).max(axis=1) > 0.03 * np.abs(steps).max()
-    end = 1.5 * np.flatnonzero(unsettled).max(initial=0) + 10
-    if evidence.best.kind != SELF_REGULATING and end > len(steps):
-        end = 10 * (evidence.best.pairs[:, [LAG, DELAY]].sum(axis=1).max() + 3)
-    return steps[: int(end)]
+    return steps[: int(1.5 * np.flatnonzero(unsettled).max(initial=0) + 10)], SELF_REGULATING
 
 
 def _free_run(model: DynamicModel, examined: Examination) -> Floats:
@@ -73,14 +85,19 @@ def _ensemble(
         usable = [
             _trimmed(own * units, evidence) for own in steps if 0 < np.abs(own * units).max() < 1e6
         ]
-        summaries = [summarised(own, noise, evidence) for own in usable]
+        summaries = [summarised(own, noise(kind)) for own, kind in usable]
         plain = folds.error(process_candidate(best, folds.runs, folds.scaling))
         process = _PROCESS_SHARE * (plain < _CLOSE * max(fitted, held_out))
     kinds, growths, moved = draw(evidence, summaries, process, o in examined.unexcited)
     pairs = np.tile([np.nan, 1, INSTANT, 0, 0], (len(kinds), len(examined.log.input_names), 1))
     pairs[:, examined.moving] = moved
     pairs[:, examined.moving, GAIN] *= scale[o] / scale[len(examined.evidence) :]
-    error, wander = max(size_of(errors), held_out), 0.0
+    # Slow errors may be a random walk, which strays further than its own log shows.
+    slow = float(np.var([part.mean() for part in np.array_split(errors, 8)]))
+    if best.kind == SELF_REGULATING and not evidence.missed:
+        slow = max(slow, best.drift * best.log.y.size / 6)
+    error, wander = math.sqrt(max(size_of(errors), held_out) ** 2 + slow), 0.0
+    drift = 3 * slow / best.log.y.size * scale[o] ** 2 if kinds[0] == SELF_REGULATING else 0.0
     if kinds[0] != SELF_REGULATING:  # Errors add up, at the rate at which the drive is missed.
         fit, span = [*summaries, best][0], max(errors.size // 50, 10)
         y = np.nan_to_num(held(fit.log.y[:, None])[:, 0])
@@ -88,7 +105,7 @@ def _ensemble(
             ~fit.log.first[1:]
         ]
         wander = float(np.std(np.convolve(missed, np.full(span, 1 / span), "valid")))
-        error = math.sqrt(2 / np.median(fit.residuals[1][fit.residuals[1] > 0]))
+        error = math.sqrt(2) * fit.innovation
     rounded = np.array([float(f"{value:.5g}") for value in pairs.ravel().tolist()])
     return Ensemble(
         kinds,
@@ -96,6 +113,7 @@ def _ensemble(
         rounded.reshape(pairs.shape),
         float(error * scale[o]),
         float(wander * scale[o]),
+        float(drift),
     )
 
 
@@ -129,7 +147,7 @@ def assess_structure(model: DynamicModel, log: Log) -> Assessment:
         unknown = np.tile([np.nan, 1, INSTANT, 0, 0], (1, len(log.input_names), 1))
         return Assessment(
             Verdict(False, [str(error)]),
-            [Ensemble(np.zeros(1, np.int64), np.zeros(1), unknown, math.inf, 0.0)] * outputs,
+            [Ensemble(np.zeros(1, np.int64), np.zeros(1), unknown, math.inf)] * outputs,
         )
     with single_blas():
         return assess(model, examine(log, stated(log, None, None, None)), [None] * outputs)

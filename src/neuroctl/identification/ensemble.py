@@ -11,7 +11,6 @@ import numpy as np
 from neuroctl.dynamics.process import (
     DELAY,
     GAIN,
-    INTEGRATING,
     LAG,
     SECOND,
     SELF_REGULATING,
@@ -102,22 +101,16 @@ def noise_model(residuals: Floats, evidence: Evidence) -> Callable[[int], Proces
     return cache(lambda kind: blank(log, kind, evidence.known, evidence.direct).fitted())
 
 
-def summarised(steps: Floats, noise: Callable[[int], ProcessFit], evidence: Evidence) -> ProcessFit:
+def summarised(steps: Floats, fit: ProcessFit) -> ProcessFit:
     """The process model nearest to another model's (samples, inputs) step responses.
 
-    It stands on the real inputs with that model's `noise`, which shows how well it is known.
+    It stands on the real inputs with the `fit` of that model's noise, which shows how well it is known.
     """
-    late, early = (
-        np.abs(steps[-1] - steps[len(steps) // 2]).max(),
-        np.abs(steps[len(steps) // 2]).max(),
-    )
-    ramps = late > 0.5 * early and evidence.best.kind != SELF_REGULATING
-    fit = noise(INTEGRATING if ramps else SELF_REGULATING)
     for i, column in enumerate(steps.T):
         if np.abs(column).max() > _NEGLIGIBLE * np.abs(steps).max():
             fit = fit.with_pair(i, step_model(column, fit.kind, _FINEST_STEP))
     plant = fit.responses.sum(axis=0)
-    return fit.on(fit.log.y + (np.cumsum(plant) if ramps else plant))
+    return fit.on(fit.log.y + (plant if fit.kind == SELF_REGULATING else np.cumsum(plant)))
 
 
 def draw(

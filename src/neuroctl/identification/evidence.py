@@ -14,15 +14,17 @@ from neuroctl.identification.diagnostics.adequacy import (
     main_inputs,
     missed_share,
 )
-from neuroctl.identification.diagnostics.feedback import answers
+from neuroctl.identification.diagnostics.feedback import answers, is_stepped
 from neuroctl.identification.fitting import past_dead_time
 from neuroctl.identification.process.fitting import ProcessFit
+from neuroctl.identification.process.stiction import sticking
 from neuroctl.identification.process.structure import Knowledge, output_error, price, record, search
 from neuroctl.runtime.arrays import Bools, Floats
 
 # A process model is discredited if this share of its one-step errors can be explained, or if its
 # free run has this many times the error of a plain ARX model's.
 MUCH, _WORSE = 0.15, 1.3
+LITTLE = 0.025  # A share of them that is too small to tell models apart under feedback.
 # One-step errors can hardly tell a slow plant from an integrator. So an output settles by itself
 # if a model that settles many times over in the log is nearly as likely, for each reading, and a
 # stable free run leaves less than this share of the output and half what the integrator's does.
@@ -46,6 +48,7 @@ class Evidence:
         missed: the share of the best model's one-step errors that the inputs still explain.
         trusted: whether that model is near enough for its signs and dead times to bind others.
         free_run: the errors of the best free run that owes nothing to feedback.
+        bands: within which each input's valve sticks, or 0.
     """
 
     fits: list[ProcessFit]
@@ -56,6 +59,7 @@ class Evidence:
     missed: float
     trusted: bool
     free_run: Floats
+    bands: Floats
 
     @property
     def best(self) -> ProcessFit:
@@ -86,7 +90,7 @@ def _lags(dead_times: Floats) -> tuple[int, ...]:
 
 
 def _size(errors: Floats) -> float:
-    return float(np.sqrt(np.nanmean(errors**2)))
+    return max(float(np.sqrt(np.nanmean(errors**2))), 1e-6)  # Less is rounding.
 
 
 def _whole_samples(fit: ProcessFit) -> ProcessFit:
@@ -126,12 +130,16 @@ def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
         others = search(log, known, direct=True) if at_once or replies[:, 0].any() else fits
         direct = bool((others[0].pairs[:, DELAY] < 0).any()) and price(others[0]) < price(best)
         fits = others if direct else fits
+    bands = np.zeros(len(log.u))
+    for i in np.flatnonzero(closed & (main_inputs(best) | (closed.sum() == 1))).tolist():
+        if not is_stepped(log.u[i]) and (valve := sticking(fits[0], i)):
+            fits, bands[i] = search(valve[0], known), valve[1]
     arx = arx_errors(best, runs, 1 - direct)
     if not closed.any() or _size(arx) < HARMLESS:  # Only feedback keeps an unstable plant in a log.
         fits = [fit for fit in fits if fit.kind != UNSTABLE]
     fits = _settling(fits, runs, arx)
     waiting = int(fits[0].pairs[main_inputs(fits[0]), DELAY].max(initial=0)) + 1
-    if waiting > 2 and any(np.ptp(u[: 2 * waiting], axis=0).any() for u, _ in runs):
+    if waiting > 1 and any(np.ptp(u[: 2 * waiting], axis=0).any() for u, _ in runs):
         runs = past_dead_time(runs, waiting)
         fits = [fit.on(record(runs).y) for fit in fits]
         fits[:_RIVALS] = sorted((fit.fitted() for fit in fits[:_RIVALS]), key=price)
@@ -140,7 +148,9 @@ def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
     fits[0] = best = _whole_samples(fits[0])
     missed, own = missed_share(best), free_run_errors(best, runs)
     outrun = best.kind == SELF_REGULATING and _size(own) > _WORSE * _size(arx)
-    trusted = missed < MUCH and not (outrun and missed)
+    trusted = missed < MUCH and not (outrun and missed > LITTLE)
     if not (trusted or direct or regulated.any()):
         direct = _size(arx_errors(best, runs, 0)) < min(_DIRECT_GAIN * _size(arx), HARMLESS)
-    return Evidence(fits, known, closed, direct, waiting, missed, trusted, arx if outrun else own)
+    return Evidence(
+        fits, known, closed, direct, waiting, missed, trusted, arx if outrun else own, bands
+    )

@@ -132,9 +132,15 @@ class Folds:
     def proposal(
         self, name: str, candidate: Candidate, runs: Sequence[Floats], output: int = 0
     ) -> Proposal:
-        """From the free run of a linear model fitted without each fold. Each state must pay its way."""
+        """From the free run of a linear model fitted without each fold."""
         errors = {fold: self.errors(run, fold) for fold, run in enumerate(runs)}
         ringing = (
             self.steps.total_variation(candidate, output) ** _RINGING if self.steps.smooth else 1.0
         )
-        return Proposal(name, candidate, errors, output, ringing * (1 + candidate.order) ** _SIZE)
+        return Proposal(
+            name,
+            candidate,
+            errors,
+            output,
+            ringing * (1 + candidate.order + 2 * (0 in candidate.delays)) ** _SIZE,
+        )

@@ -162,9 +162,13 @@ def _joined(
         for proposal, share in choice.members:
             shape = len(choices), proposal.candidate.recurrence.outputs
             members.setdefault(proposal.candidate, np.zeros(shape))[o, proposal.output] += share
+    joint = {p.candidate for choice in choices for p, _ in choice.members if p.name == "subspace"}
+    compared = sum(len(y) for _, y in examined.few)
     members = {
-        subspace.started(c.recurrence, examined.runs) if c.recurrence.outputs > 1 else c: shares
-        for c, shares in members.items()
+        subspace.on_all(own, examined.runs, examined.scaling, compared)
+        if own in joint
+        else own: shares
+        for own, shares in members.items()
     }
     scaling = _scaling(examined)
     whole, runs = merge(members, scaling, examined.moving), examined.with_all_inputs(examined.runs)

@@ -16,6 +16,7 @@ from neuroctl.training.ensemble import blend, clear_gain
 
 _SHORTLIST, _BLOCKS = 8, 4  # Proposals that a blend may draw on, and blocks in each fold.
 _MUST_GAIN = 0.97  # A plainer model is worth this much in error.
+EXACT = 1e-5  # A scaled error that leaves nothing to gain, so that the penalties alone decide.
 _NEW_ROWS = 20_000
 
 
@@ -32,7 +33,10 @@ class Choice:
 
     @property
     def score(self) -> float:
-        return size_of(np.concatenate(list(self.errors.values())))
+        return self.score_on(self.errors)
+
+    def score_on(self, folds: Iterable[int]) -> float:
+        return size_of(np.concatenate([self.errors[fold] for fold in folds]))
 
     def beats(self, plainer: "Choice", sigmas: float) -> bool:
         own, other = (
@@ -66,7 +70,7 @@ def _shares(errors: Floats, size: int) -> Floats:
 def _table(proposals: Sequence[Proposal], folds: Iterable[int]) -> tuple[Floats, Floats]:
     """The errors on these folds, plain and with the penalties."""
     errors = np.array([np.concatenate([p.errors[fold] for fold in folds]) for p in proposals])
-    return errors, errors * np.array([[p.penalty] for p in proposals])
+    return errors, (errors + EXACT) * np.array([[p.penalty] for p in proposals])
 
 
 def among_linear(proposals: Sequence[Proposal], size: int) -> Choice:
@@ -108,12 +112,13 @@ def _new_inputs(runs: Sequence[Run]) -> list[Run]:
 
 
 def consensus(
-    proposals: Sequence[Proposal], folds: Folds, size: int
+    proposals: Sequence[Proposal], ease: Floats, folds: Folds, size: int
 ) -> list[tuple[Proposal, float]]:
     """The blend of a few that stays nearest to the mean of all, on the log and on new inputs.
 
     Networks that fit a log equally well part ways where it has taught them nothing. Their mean
     gives little say to one that scores badly, or that strays from the median as a runaway does.
+    `ease` is the linear model's error on each one's fold, over that on all.
     """
     new = _new_inputs(folds.runs)
     logged = np.array([folds.errors(p.candidate.simulate(folds.runs)[:, 0]) for p in proposals])
@@ -124,7 +129,9 @@ def consensus(
     trust = np.clip(
         [folds.independent / (4 * p.candidate.variables.free.sum()) for p in proposals], 0, 1
     )
-    expected = fitted**trust * np.maximum([p.score for p in proposals], fitted) ** (1 - trust)
+    expected = fitted**trust * np.maximum([p.score for p in proposals] / ease, fitted) ** (
+        1 - trust
+    )
     expected *= [p.penalty for p in proposals]
     median = np.quantile(runs, 0.5, axis=0, weights=expected**-2.0, method="inverted_cdf")
     stray = np.array([size_of(run - median) for run in runs])

@@ -41,13 +41,18 @@ def _suspects(fit: ProcessFit) -> Iterator[Floats]:
 
 def missed_share(fit: ProcessFit) -> float:
     """The share of the one-step errors that the inputs still explain; 0 unless it beats chance."""
-    (errors, precisions), own, missed = fit.residuals, fit.scoring()[2], 0.0
-    known = np.count_nonzero(precisions)
+    (errors, precisions), missed = fit.residuals, 0.0
+    known, trend = np.count_nonzero(precisions), np.linspace(0, 1, errors.size)
+    own = np.vstack([fit.scoring()[2], fit.whitened(np.array([trend, trend**2]))])
+
+    def explained(X: Floats) -> float:
+        X = X / (np.linalg.norm(X, axis=1, keepdims=True) + 1e-300)
+        return float(errors @ X.T @ np.linalg.solve(X @ X.T + 1e-9 * np.eye(len(X)), X @ errors))
+
+    already = explained(own)
     for group in _suspects(fit):
-        X = np.vstack([fit.whitened(group), own])
-        X /= np.linalg.norm(X, axis=1, keepdims=True) + 1e-300
-        explained = errors @ X.T @ np.linalg.solve(X @ X.T + 1e-9 * np.eye(len(X)), X @ errors)
-        share = float(explained / (errors @ errors + 1e-3 * known))
+        more = explained(np.vstack([fit.whitened(group), own])) - already
+        share = more / float(errors @ errors + 1e-3 * known)
         if known * share > len(group) + _CHANCE * np.sqrt(2 * len(group)):
             missed = max(missed, share - len(group) / known)
     return missed

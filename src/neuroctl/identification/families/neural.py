@@ -6,7 +6,7 @@ Work is counted, not timed, so that the result repeats exactly.
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,9 +15,11 @@ import numpy as np
 from neuroctl.dynamics.log import Run
 from neuroctl.identification.fitting import Candidate, on_runs, refine
 from neuroctl.identification.growth import grow, with_earlier_taps, with_state
-from neuroctl.identification.holdout import Folds, Proposal, finite, size_of
+from neuroctl.identification.holdout import FOLDS, Folds, Proposal, finite, size_of
 from neuroctl.identification.penalties import creep, restart_errors
 from neuroctl.identification.rectified import rectified
+from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.threads import map_jobs
 
 _MOST_UNITS = 32
 _WORTH_KEEPING = 0.96  # The error with an addition, over that without it.
@@ -114,7 +116,39 @@ class Trainer:
     def seconds(self) -> float:
         return max(self.deadline - time.time(), 0.0)
 
-    def round(self, work: float, number: int, item: tuple[int, Entry]) -> tuple[Entry, Proposal]:
+    def rounds(
+        self,
+        plain: Sequence[Proposal],
+        signed: Sequence[Proposal],
+        rival: Mapping[int, Floats],
+        work: float,
+    ) -> tuple[list[tuple[Entry, Proposal]], list[list[Proposal]]]:
+        """The networks that last, and those dropped in each round. See `entries` for the starts.
+
+        The rounds end early if no network is better on its fold than the `rival`'s errors there.
+        """
+        folds, dropped = self.folds, []
+        each = epoch_work(min(plain, key=lambda proposal: proposal.rank).candidate, folds.rows)
+        count = int(np.clip(work / (200 * each), 12, 28 if folds.ample else 96))
+        used = 1 if folds.ample else min(count // 12, FOLDS)
+        kept = [6, 3, 2] if folds.ample else [count // (2 * used), max(count // (8 * used), 3)]
+        left = entries(folds, plain, signed, count, used)
+        for number, keep in enumerate(kept):
+            job = partial(self._round, work / len(kept) / len(left), number)
+            done = map_jobs(job, list(enumerate(left)), f"Training networks, round {number + 1}")
+            done.sort(key=lambda pair: pair[1].rank)
+            best = [
+                pair
+                for fold in range(used)
+                for pair in [p for p in done if p[0].fold == fold][:keep]
+            ]
+            left = [entry for entry, _ in best]
+            dropped.append([pair[1] for pair in done if pair not in best])
+            if not self.seconds or all(p.score > size_of(rival[entry.fold]) for entry, p in done):
+                break
+        return best, dropped
+
+    def _round(self, work: float, number: int, item: tuple[int, Entry]) -> tuple[Entry, Proposal]:
         (place, entry), folds = item, self.folds
         runs, model = folds.blanked[entry.fold], entry.candidate
         rng, held_out = (

@@ -18,12 +18,12 @@ from neuroctl.runtime.threads import map_jobs
 _ORDERS = 1, 2, 3, 4, 5, 6, 8, 10
 # A log holds few independent samples of anything slow, so a pole slower than a third of it can
 # always follow some of the errors. It must beat the same model with it moved to an eighth.
-_VERY_SLOW, _SLOW, _BY_LUCK = 1 / 3, 1 / 8, 1.3
+VERY_SLOW, _SLOW, _BY_LUCK = 1 / 3, 1 / 8, 1.3
 
 
 def _brisk(model: Candidate, runs: Sequence[Run], epochs: int) -> Candidate:
     rows = sum(len(run.y) for run in runs)
-    if radius(model.recurrence) <= math.exp(-1 / (_VERY_SLOW * rows)):
+    if radius(model.recurrence) <= math.exp(-1 / (VERY_SLOW * rows)):
         return model
     brisk = within(model, runs, math.exp(-1 / (_SLOW * rows)), epochs)
     return brisk if brisk.error < _BY_LUCK * model.error else model
@@ -47,8 +47,13 @@ def _fitter(
         return _brisk(fit_stable(start, runs, epochs), runs, epochs)
 
     def space(order: int) -> Candidate:
-        model = _brisk(state_space(sources, order, epochs), own[0], epochs)
-        return integrated(model, runs, scaling, epochs) if name == "integrator" else model
+        model = state_space(sources, order, epochs)
+        brisk = _brisk(model, own[0], epochs)
+        if name != "integrator":
+            return brisk
+        # Noise hides a slow pole of the rate, as in a double integrator. The output shows it.
+        both = [integrated(rate, runs, scaling, epochs) for rate in dict.fromkeys([brisk, model])]
+        return both[-1] if both[-1].error < both[0].error / _BY_LUCK**4 else both[0]
 
     if name == "NARX":
         return narx, 3

@@ -6,12 +6,14 @@ most in its forecasts. Since it is a predictor, feedback does not bias it.
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from neuroctl.dynamics.linearization import stabilised
 from neuroctl.dynamics.log import Run, by_run, delayed, held, is_dense, scaled_runs
 from neuroctl.dynamics.recurrence import Recurrence
+from neuroctl.identification.diagnostics.screening import excerpt
 from neuroctl.identification.filters import regress
 from neuroctl.identification.fitting import Candidate
 from neuroctl.identification.growth import with_states
@@ -19,10 +21,12 @@ from neuroctl.identification.holdout import FOLDS, Folds, Proposal
 from neuroctl.network.network import Network, linear_part
 from neuroctl.network.scaling import Scaling
 from neuroctl.runtime.arrays import Floats, Ints
+from neuroctl.runtime.threads import map_blocks
 from neuroctl.training.variables import Variables
 
 _ORDERS = 4, 8, 12, 20, 30, 45, 60
 _LONGEST_PAST, _MOST_COLUMNS, _ROWS_A_COLUMN = 50, 400, 8
+_MOST_ROWS = 25_000  # More would gain little, and their past signals take much memory.
 _START_ROWS = 300  # The readings to which a run's initial state is fitted.
 
 
@@ -56,7 +60,7 @@ def _weights(x: Floats, u: Floats, y: Floats, direct: Floats, rows: Ints) -> Flo
     return np.vstack([outputs, step]).ravel()
 
 
-def started(rec: Recurrence, runs: Sequence[Run]) -> Candidate:
+def _started(rec: Recurrence, runs: Sequence[Run]) -> Candidate:
     """With initial states by linear least squares, which at high order is the far quicker way."""
     order, fixed = (
         rec.states - rec.outputs,
@@ -81,59 +85,83 @@ def started(rec: Recurrence, runs: Sequence[Run]) -> Candidate:
     return model
 
 
+class _Past:
+    """A log's past signals, with each input delayed by its dead time, and the rows that have them."""
+
+    def __init__(self, runs: Sequence[Run], scaling: Scaling, delays: Ints) -> None:
+        self.runs, self.scaling, self.delays = runs, scaling, delays
+        scaled, self.longest = scaled_runs(runs, scaling), max(len(y) for _, y in runs)
+        self.late, place = (
+            np.maximum(delays, 1),
+            np.concatenate([np.arange(len(y)) for _, y in runs]),
+        )
+        columns = min(place.size // _ROWS_A_COLUMN, _MOST_COLUMNS)
+        self.lags = max(min(_LONGEST_PAST, columns // len(scaling), self.longest // 4), 1)
+        self.u = np.vstack(
+            [np.column_stack(list(map(delayed, u.T, self.late - 1))) for u, _ in scaled]
+        )
+        self.y, self.direct = (
+            np.nan_to_num(np.vstack([held(y) for _, y in scaled])),
+            self.u[:, delays == 0],
+        )
+        signals = np.hstack([self.y, self.u])
+        self.past = np.hstack(
+            [delayed(signals - signals.mean(axis=0), lag) for lag in range(1, self.lags + 1)]
+        )
+        self.rows = np.flatnonzero(place >= self.lags + self.late.max())
+
+    def states(self, rows: Ints, order: int) -> Floats:
+        return (
+            self.past
+            @ _directions(self.past[rows], self.y[rows], self.direct[rows], self.lags)[:, :order]
+        )
+
+    def fitted(self, x: Floats, rows: Ints) -> Recurrence:
+        outputs, order = self.y.shape[1], x.shape[1]
+        inputs = np.append(np.arange(self.delays.size), np.flatnonzero(self.delays == 0))
+        lags = np.r_[np.ones(order), self.late, np.zeros(self.direct.shape[1])]
+        network = Network.zeros((lags.size, outputs + order), ["linear"])
+        network = network.with_weights(_weights(x, self.u, self.y, self.direct, rows))
+        channels = outputs + np.append(np.arange(order), order + inputs)
+        rec = Recurrence(
+            network, lags, channels, with_states(self.scaling, outputs, order), outputs
+        )
+        return stabilised(rec, 1 - 1 / self.longest)
+
+
 def propose(runs: Sequence[Run], scaling: Scaling, folds: Sequence[Folds]) -> list[list[Proposal]]:
     """For each output, the proposals of the same joint models."""
     found: list[list[Proposal]] = [[] for _ in folds]
-    delays = np.min([own.evidence.delays[-1] for own in folds], axis=0)
-    scaled, outputs, longest = scaled_runs(runs, scaling), len(folds), max(len(y) for _, y in runs)
-    columns = min(folds[0].rows // _ROWS_A_COLUMN, _MOST_COLUMNS)
-    lags = min(_LONGEST_PAST, columns // len(scaling), longest // 4)
-    if lags < 2 or not is_dense(runs):
+    log = _Past(runs, scaling, np.min([own.evidence.delays[-1] for own in folds], axis=0))
+    orders = [order for order in _ORDERS if order <= 0.7 * log.lags * len(folds)]
+    if not (orders and is_dense(runs)) or log.rows.size < 3 * log.past.shape[1]:
         return found
-    late = np.maximum(delays, 1)
-    u = np.vstack(
-        [
-            np.column_stack([delayed(v, lag - 1) for v, lag in zip(own.T, late, strict=True)])
-            for own, _ in scaled
-        ]
-    )
-    y, direct = np.nan_to_num(np.vstack([held(own) for _, own in scaled])), u[:, delays == 0]
-    place = np.concatenate([np.arange(len(run.y)) for run in runs])
-    past = np.hstack([delayed(np.hstack([y, u]), lag) for lag in range(1, lags + 1)])
-    past -= past.mean(axis=0)
-    rows = np.flatnonzero(place >= lags + late.max())
-    if rows.size < 3 * past.shape[1]:
+    withheld = (np.concatenate([own.parts[fold] for own in folds]) for fold in range(FOLDS))
+    subsets = [log.rows, *(np.setdiff1d(log.rows, rows) for rows in withheld)]
+    if min(map(len, subsets)) < 2 * log.past.shape[1]:
         return found
-    subsets = [
-        rows,
-        *(
-            np.setdiff1d(rows, np.concatenate([own.parts[fold] for own in folds]))
-            for fold in range(FOLDS)
-        ),
-    ]
-    orders = [order for order in _ORDERS if order <= lags * outputs * 0.7]
-    states = [
-        past @ _directions(past[own], y[own], direct[own], lags)[:, : max(orders, default=0)]
-        for own in subsets
-    ]
-    inputs = np.append(np.arange(delays.size), np.flatnonzero(delays == 0))
+    states = map_blocks(partial(log.states, order=orders[-1]), subsets)
+
+    def fitted(order: int, number: int) -> tuple[Candidate, Floats]:
+        model = _started(log.fitted(states[number][:, :order], subsets[number]), runs)
+        return model, model.simulate(runs)
+
     for order in orders:
-        taps = (
-            np.r_[np.ones(order), late, np.zeros(direct.shape[1])],
-            outputs + np.append(np.arange(order), order + inputs),
-        )
-        network = Network.zeros((order + inputs.size, outputs + order), ["linear"])
-        empty = Recurrence(network, *taps, with_states(scaling, outputs, order), outputs)
-        fits = (
-            empty.with_weights(_weights(x[:, :order], u, y, direct, own))
-            for x, own in zip(states, subsets, strict=True)
-        )
-        model, *others = (started(stabilised(rec, 1 - 1 / longest), runs) for rec in fits)
-        simulated = [other.simulate(runs) for other in others]
+        (model, _), *others = map_blocks(partial(fitted, order), range(len(subsets)))
         for o, own in enumerate(folds):
-            found[o].append(own.proposal("subspace", model, [run[:, o] for run in simulated], o))
-        if len(found[0]) > 2 and all(
-            min(p.score for p in own[-2:]) > min(p.score for p in own) for own in found
-        ):
+            found[o].append(own.proposal("subspace", model, [run[:, o] for _, run in others], o))
+        scores = np.array([[proposal.score for proposal in own] for own in found])
+        if np.all(scores.argmin(axis=1) < scores.shape[1] - 2):
             break
     return found
+
+
+def on_all(model: Candidate, runs: Sequence[Run], scaling: Scaling, compared: int) -> Candidate:
+    """A model that was `compared` on so many rows, fitted to the rest too, with a start for each run."""
+    rec = model.recurrence
+    if sum(len(y) for _, y in runs) == compared:
+        return model
+    log = _Past(excerpt(runs, _MOST_ROWS)[:: 1 + len(runs) // 100], scaling, rec.delays)
+    if compared < log.rows.size < 2 * _MOST_ROWS and model.order <= log.lags * rec.outputs:
+        rec = log.fitted(log.states(log.rows, model.order), log.rows)
+    return _started(rec, runs)

@@ -10,21 +10,24 @@ import numpy as np
 from neuroctl.dynamics.process import (
     DELAY,
     GAIN,
-    INSTANT,
     LAG,
     LEAD,
     SECOND,
     SELF_REGULATING,
+    SHORTEST,
     UNSTABLE,
     respond,
 )
 from neuroctl.identification.process.likelihood import (
     COLOUR_TIME,
+    LOAD,
     NOISES,
     TIME,
+    UPSET,
     Record,
     innovations,
     kalman_gains,
+    poles,
 )
 from neuroctl.runtime import progress
 from neuroctl.runtime.arrays import Bools, Floats, Ints
@@ -164,7 +167,7 @@ class ProcessFit:
     def with_pair(self, i: int, pair: Floats) -> "ProcessFit":
         gain, lag, second, lead, delay = pair
         own = [gain / (1 + lag / self.span), math.log(lag), math.log(second), lead / lag, delay]
-        terms = [GAIN, LAG, DELAY, *[SECOND] * bool(second > 2 * INSTANT), *[LEAD] * bool(lead)]
+        terms = [GAIN, LAG, DELAY, *[SECOND] * bool(second > SHORTEST / 2), *[LEAD] * bool(lead)]
         return self.with_input(i, np.array(own), terms)
 
     def with_input(self, i: int, variables: Floats, terms: Sequence[int]) -> "ProcessFit":
@@ -184,6 +187,19 @@ class ProcessFit:
         """The standardised innovations and their precisions, both 0 where there is no reading."""
         slopes, precisions = self._filtered(np.empty(0, np.int64))
         return slopes[0], precisions[0]
+
+    @property
+    def innovation(self) -> float:
+        """The usual size of a one-step error."""
+        return float(np.median(self.residuals[1][self.residuals[1] > 0]) ** -0.5)
+
+    @property
+    def drift(self) -> float:
+        """How much the variance of the disturbances grows with each sample, over half the log."""
+        decay = poles(self.x, self.kind)[1] ** np.arange(self.log.y.size // 2)
+        return float(
+            np.mean(np.exp(self.x[LOAD]) * (1 - decay) ** 2 + np.exp(self.x[UPSET]) * decay**2)
+        )
 
     @cached_property
     def cost(self) -> float:
@@ -210,10 +226,11 @@ class ProcessFit:
 
     def fitted(self, epochs: int = 30, rival: float = math.inf) -> "ProcessFit":
         """Marquardt's steps, until they gain nothing or too little to reach a `rival`'s cost."""
-        fit, damping, (low, high) = self, 1e-3, self.bounds[:, self.free]
+        fit, damping, (low, high) = self, 1e-4, self.bounds[:, self.free]
         varied = np.flatnonzero(self.free)
         is_log = (varied < NOISES) | np.isin((varied - NOISES) % 5, (LAG, SECOND))
         longest = np.where(is_log, _LONGEST_MOVE, np.inf)
+        was_small = False
         for epoch in range(epochs if varied.size else 0):
             progress.update("Fitting a process model", epoch, epochs)
             (gradient, information, _), x = fit.scoring(), fit.x[varied]
@@ -230,11 +247,14 @@ class ProcessFit:
                 damping *= 8
             else:
                 break
-            gained, fit, damping = fit._loss - trial._loss, trial, damping / 6
-            if gained < _CONVERGED * max(self.log.y.size / 2000, 1) or (
-                epoch > 2 and fit.cost - gained * (epochs - epoch) > rival
-            ):
+            gained, fit, damping = fit._loss - trial._loss, trial, damping / 10
+            small = gained < _CONVERGED * max(self.log.y.size / 2000, 1)
+            # A damped step may gain little only because it cannot follow a narrow valley.
+            if small and (damping < 1e-6 or was_small):
                 break
+            if epoch > 2 and fit.cost - gained * (epochs - epoch) > rival:
+                break
+            was_small = small
         return fit
 
     @cached_property

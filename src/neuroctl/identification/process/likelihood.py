@@ -19,7 +19,7 @@ from neuroctl.runtime.jit import leaf
 # runs; and of the time constants of the colour and of x.
 WHITE, COLOUR, UPSET, LOAD, START, JUMP, COLOUR_TIME, TIME = range(8)
 NOISES = TIME + 1
-_UNKNOWN = 10.0  # The variance of a scaled level about which nothing is known.
+_UNKNOWN = 100.0  # The variance of a scaled level about which nothing is known.
 _STEADY = 1e-11  # Gains that change by less have converged.
 _BUSY = 30.0  # Samples in which a unit load moves an integrator by its spread; it only sets a unit.
 

@@ -16,6 +16,7 @@ from neuroctl.dynamics.process import (
     LAG,
     SECOND,
     SELF_REGULATING,
+    SHORTEST,
     UNSTABLE,
     respond,
 )
@@ -84,10 +85,10 @@ def blank(log: Record, kind: int, known: Knowledge, direct: bool = False) -> Pro
     noise = [step - 1.5, step - 1, step - 2, step - 1, -2, -4, 1, math.log(rows / 30)]
     least, slowest = math.log(_LEAST_VARIANCE), math.log(10 * rows)
     low = [least, least - 5, least - 10, least - 15, least - 5, least - 5, -1, 0.5]
-    high = [2, 2, 2, 5, 3, 3, math.log(rows / 10), slowest]
+    high = [2, 2, 2, 5, 12, 3, math.log(rows / 10), slowest]
     pairs = np.array(
         [
-            [-np.inf, -3, _ABSENT[SECOND], -10, -direct],
+            [-np.inf, -3, math.log(SHORTEST), -10, -direct],
             [np.inf, slowest, slowest, 10, longest_delay(log)],
         ]
     )
@@ -105,7 +106,7 @@ def blank(log: Record, kind: int, known: Knowledge, direct: bool = False) -> Pro
 
 
 @kernel
-def _scan(
+def scan(
     log: Record, kind: int, noise: Floats, left: Floats, i: int, pairs: Floats, gained: Floats
 ) -> None:
     """For each of the `pairs`, its best gain on the innovations `left`, and the cost that saves."""
@@ -138,15 +139,15 @@ def _delays(fit: ProcessFit, i: int, most: float) -> Floats:
     return np.unique(np.concatenate([[low], grid, peaks]).clip(low, high))
 
 
-def _without(fit: ProcessFit, i: int) -> ProcessFit:
+def without_input(fit: ProcessFit, i: int) -> ProcessFit:
     return fit.with_input(i, _ABSENT, ())
 
 
-def _starts(
+def starts_for(
     fit: ProcessFit, i: int, count: int, most: float = math.inf
 ) -> list[tuple[float, ProcessFit]]:
     """First-order terms for input i at the best distinct dead times, with the cost each saves."""
-    without = _without(fit, i)
+    without = without_input(fit, i)
     delays, slowest = (
         _delays(without, i, most),
         fit.log.y.size / (2 if fit.kind == SELF_REGULATING else 30),
@@ -154,7 +155,7 @@ def _starts(
     lags = np.geomspace(0.5, max(slowest, 2), 7 if fit.kind == SELF_REGULATING else 3)
     pairs = np.array([(1, lag, INSTANT, 0, delay) for delay in delays for lag in lags], dtype=float)
     gained = np.empty(len(pairs))
-    _scan(fit.log, fit.kind, fit.x, without.residuals[0].copy(), i, pairs, gained)
+    scan(fit.log, fit.kind, fit.x, without.residuals[0].copy(), i, pairs, gained)
     low, high = fit.bounds[:, NOISES + 5 * i + GAIN]
     gained = np.nan_to_num(gained * ((low < pairs[:, GAIN]) & (pairs[:, GAIN] < high))).reshape(
         -1, lags.size
@@ -225,24 +226,28 @@ class _Search:
         self.tried.append(fit)
         most = fit.log.y.size / (10 * len(inputs)) if len(inputs) > 1 else math.inf
         order = (
-            sorted(inputs, key=lambda i: -_starts(fit, i, 1, most)[0][0])
+            sorted(inputs, key=lambda i: -starts_for(fit, i, 1, most)[0][0])
             if len(inputs) > 1
             else [0]
         )
         for i in order:
-            fit = _starts(fit, i, 1, most)[0][1].fitted(15)
+            fit = starts_for(fit, i, 1, most)[0][1].fitted(15)
         self.tried.append(fit := fit.fitted())
         for i in order:
-            starts = _starts(fit, i, 3)
+            starts = starts_for(fit, i, 3)
             fit = self.best_of(fit, (s for gained, s in starts if gained > 0.3 * starts[0][0] > 1))
         return fit
 
     def refined(self, fit: ProcessFit) -> ProcessFit:
         for i in range(len(fit.log.u)):
-            fit = self.best_of(fit, [_without(fit, i)])
+            fit = self.best_of(fit, [without_input(fit, i)])
             if fit.terms[i, GAIN]:
                 fit = self.best_of(fit, list(richer(fit, i)))
-        return fit
+        if fit.kind == UNSTABLE:
+            return fit
+        # A wandering noise model can hide what a slow lag lacks. The free run cannot.
+        freed = output_error(fit).fitted()
+        return self.best_of(fit, [replace(fit, x=np.append(fit.x[:NOISES], freed.x[NOISES:]))])
 
 
 def as_kind(fit: ProcessFit, empty: ProcessFit) -> ProcessFit:
@@ -309,5 +314,5 @@ def step_model(steps: Floats, kind: int, precision: float) -> Floats:
     start.free[:NOISES], start.x[START] = False, start.bounds[0, START]
     start.x[WHITE] = math.log(precision**2 * len(steps) / 10)  # As if it had ten readings.
     own = _Search()
-    own.tried.append(fit := _starts(start, 0, 1)[0][1].fitted())
+    own.tried.append(fit := starts_for(start, 0, 1)[0][1].fitted())
     return np.asarray(own.best_of(fit, list(richer(fit, 0))).pairs[0] * [size, 1, 1, 1, 1])

@@ -1,0 +1,70 @@
+"""Which proposals may compete. A good score can come of following drift, or the controller."""
+
+import math
+
+import numpy as np
+
+from neuroctl.dynamics.equilibrium import settle, step_responses
+from neuroctl.dynamics.linearization import radius
+from neuroctl.dynamics.log import Run
+from neuroctl.dynamics.process import DELAY, GAIN, LAG
+from neuroctl.identification.diagnostics.adequacy import main_inputs
+from neuroctl.identification.ensemble import noise_model
+from neuroctl.identification.evidence import HARMLESS, LITTLE
+from neuroctl.identification.families.output_error import VERY_SLOW
+from neuroctl.identification.holdout import Folds, Proposal, finite
+from neuroctl.runtime.arrays import Floats
+
+_NO_FALLBACK = 1.7  # More bias is borne where there is no trusted process model to fall back on.
+_BEYOND_BIAS = 0.15  # Feedback did not cut the error of a true model to this share in any trial.
+
+
+def _follows_drift(proposal: Proposal, folds: Folds) -> bool:
+    """Whether a linear model has a very slow pole, for which nothing in the log calls."""
+    own, model = folds.evidence, proposal.candidate
+    if (
+        model.units
+        or own.missed
+        or folds.integrates
+        or own.best.pairs[:, LAG].max() > folds.rows / 20
+    ):
+        return False
+    return radius(model.recurrence) > math.exp(-1 / (VERY_SLOW * folds.rows))
+
+
+def _likelier(proposal: Proposal, folds: Folds) -> bool:
+    """Whether its one-step errors, which feedback cannot bias, beat the process model's."""
+    own = folds.evidence
+    runs = [Run(u, y.repeat(proposal.candidate.recurrence.outputs, axis=1)) for u, y in folds.runs]
+    run = finite(proposal.candidate.simulate(runs)[:, proposal.output])
+    noise = noise_model(own.best.log.y - run, own)(own.best.kind)
+    return noise.cost < own.best.cost - LITTLE * folds.scored.size
+
+
+def _has_signs(proposal: Proposal, folds: Folds, signs: Floats) -> bool:
+    """By the time that the process model's have shown. A sign of 0 is free."""
+    rec, times = proposal.candidate.recurrence, folds.evidence.best.pairs[:, [LAG, DELAY]]
+    samples = int(min(3 * times.sum(axis=1).max() + 10, folds.rows))
+    row = settle(rec, rec.input_scaling.offset)[0]
+    steps = step_responses(rec, row, rec.input_scaling.scale / 2, samples)
+    return bool(np.all(steps[-1, proposal.output] * signs >= 0))
+
+
+def admissible(proposal: Proposal, folds: Folds, reference: Proposal, biased: bool = True) -> bool:
+    """It is `biased` if it was fitted to the free run, and so may have learnt the controller.
+
+    Under feedback even picking by the free run favours such models. So they must also beat a
+    trusted process model, the `reference`, one step ahead.
+    """
+    own, closed = folds.evidence, folds.evidence.closed.any()
+    if closed and biased and proposal.score > HARMLESS * (1 if own.trusted else _NO_FALLBACK):
+        return False
+    if closed and own.trusted and proposal.score > _BEYOND_BIAS * reference.score:
+        better = proposal.score < reference.score or proposal.candidate.units
+        if not (better and _likelier(proposal, folds)):
+            return False
+    found = np.sign(own.best.pairs[:, GAIN]) * main_inputs(own.best) * own.closed * own.trusted
+    signs = np.where(own.known.signs, own.known.signs, found)
+    return not _follows_drift(proposal, folds) and (
+        not signs.any() or _has_signs(proposal, folds, signs)
+    )

@@ -1,0 +1,58 @@
+"""A valve that sticks: where it probably stood, given the moves that it was told to make.
+
+Under a slow controller the valve moves long after its signal, which would pass for dead time.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from neuroctl.dynamics.process import INSTANT
+from neuroctl.identification.process.fitting import ProcessFit
+from neuroctl.identification.process.likelihood import Record
+from neuroctl.identification.process.structure import scan, starts_for, without_input
+from neuroctl.runtime.arrays import Bools, Floats
+from neuroctl.runtime.jit import leaf
+
+# Bands to try, in spreads of the input. Jumps fall out of step unless the band is all but exact.
+_BANDS = {True: np.geomspace(0.03, 2, 300), False: np.geomspace(0.02, 1.5, 30)}
+_PRICE = 15.0  # In log likelihood, for the pick among so many.
+
+
+@leaf
+def stick(u: Floats, first: Bools, band: float, jumps: bool, valve: Floats) -> None:
+    """It stays until it is `band` from its signal, and then `jumps` to it or else trails it."""
+    for k in range(u.size):
+        valve[k] = u[k] if first[k] else valve[k - 1]
+        gap = u[k] - valve[k]
+        if abs(gap) > band:
+            valve[k] = u[k] if jumps else u[k] - np.sign(gap) * band
+
+
+def _with_valve(fit: ProcessFit, i: int, band: float, jumps: bool) -> ProcessFit:
+    u = fit.log.u.copy()
+    stick(fit.log.u[i], fit.log.first, band, jumps, u[i])
+    return replace(fit, log=fit.log._replace(u=u))
+
+
+def sticking(fit: ProcessFit, i: int) -> tuple[Record, float] | None:
+    """The log with input i as its valve moved, and the band; None unless that fits far better."""
+    (_, lag, _, _, delay), left = fit.pairs[i], without_input(fit, i).residuals[0]
+    delays = np.unique(np.linspace(0, delay, 7).round())
+    pairs = np.array([(1, lag, INSTANT, 0, own) for own in delays], dtype=float)
+
+    def gained(band: float, jumps: bool) -> float:
+        tried, saved = pairs.copy(), np.empty(len(pairs))
+        scan(_with_valve(fit, i, band, jumps).log, fit.kind, fit.x, left.copy(), i, tried, saved)
+        return float(saved.max())
+
+    found = []
+    for jumps, bands in _BANDS.items():
+        band = max(bands, key=partial(gained, jumps=jumps))
+        near = band * (bands[1] / bands[0]) ** np.linspace(-1, 1, 9)
+        band = max(near, key=partial(gained, jumps=jumps))
+        valve = starts_for(_with_valve(fit, i, band, jumps), i, 1, delay + 3)[0][1].fitted()
+        found.append((valve.cost, band, valve.log))
+    cost, band, log = min(found, key=lambda own: own[0])
+    return (log, band) if cost < fit.cost - _PRICE else None
