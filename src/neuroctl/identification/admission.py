@@ -32,13 +32,20 @@ def _follows_drift(proposal: Proposal, folds: Folds) -> bool:
     return radius(model.recurrence) > math.exp(-1 / (VERY_SLOW * folds.rows))
 
 
-def _likelier(proposal: Proposal, folds: Folds) -> bool:
-    """Whether its one-step errors, which feedback cannot bias, beat the process model's."""
+def _one_step_cost(proposal: Proposal, folds: Folds) -> float:
+    """That of the best noise model for its errors, less any trend that it may have learnt."""
     own = folds.evidence
     runs = [Run(u, y.repeat(proposal.candidate.recurrence.outputs, axis=1)) for u, y in folds.runs]
-    run = finite(proposal.candidate.simulate(runs)[:, proposal.output])
-    noise = noise_model(own.best.log.y - run, own)(own.best.kind)
-    return noise.cost < own.best.cost - LITTLE * folds.scored.size
+    errors = own.best.log.y - finite(proposal.candidate.simulate(runs)[:, proposal.output])
+    rows, known = np.arange(errors.size), ~np.isnan(errors)
+    trend = np.polynomial.Polynomial.fit(rows[known], errors[known], 3)(rows)
+    return noise_model(errors - trend, own)(own.best.kind).cost
+
+
+def _likelier(proposal: Proposal, folds: Folds, reference: Proposal) -> bool:
+    """Whether its one-step errors, which feedback cannot bias, beat the process model's."""
+    cost = _one_step_cost(proposal, folds) + LITTLE * folds.scored.size
+    return cost < folds.evidence.best.cost and cost < _one_step_cost(reference, folds)
 
 
 def _has_signs(proposal: Proposal, folds: Folds, signs: Floats) -> bool:
@@ -53,15 +60,18 @@ def _has_signs(proposal: Proposal, folds: Folds, signs: Floats) -> bool:
 def admissible(proposal: Proposal, folds: Folds, reference: Proposal, biased: bool = True) -> bool:
     """It is `biased` if it was fitted to the free run, and so may have learnt the controller.
 
-    Under feedback even picking by the free run favours such models. So they must also beat a
-    trusted process model, the `reference`, one step ahead.
+    Under feedback even picking by the free run favours such models, and in open loop it favours
+    those that follow drift. So they must also beat a sound process model, the `reference`, one
+    step ahead.
     """
     own, closed = folds.evidence, folds.evidence.closed.any()
     if closed and biased and proposal.score > HARMLESS * (1 if own.trusted else _NO_FALLBACK):
         return False
-    if closed and own.trusted and proposal.score > _BEYOND_BIAS * reference.score:
+    doubtful = own.trusted and (closed or (biased and not own.missed))
+    plain = (closed or folds.integrates) and proposal.score < _BEYOND_BIAS * reference.score
+    if doubtful and not plain:
         better = proposal.score < reference.score or proposal.candidate.units
-        if not (better and _likelier(proposal, folds)):
+        if not (better and _likelier(proposal, folds, reference)):
             return False
     found = np.sign(own.best.pairs[:, GAIN]) * main_inputs(own.best) * own.closed * own.trusted
     signs = np.where(own.known.signs, own.known.signs, found)

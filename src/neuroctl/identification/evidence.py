@@ -103,10 +103,17 @@ def _whole_samples(fit: ProcessFit) -> ProcessFit:
     return replace(new, free=fit.free) if new.cost < fit.cost + 1 else fit
 
 
-def _settling(fits: list[ProcessFit], runs: Sequence[Run], arx: Floats) -> list[ProcessFit]:
+def _settling(
+    fits: list[ProcessFit], runs: Sequence[Run], arx: Floats, closed: bool
+) -> list[ProcessFit]:
     """Only the self-regulating fits, if the best is a flawed integrator that free runs refute."""
     settling = [fit for fit in fits if fit.kind == SELF_REGULATING]
-    if not (settling and fits[0].kind == INTEGRATING and missed_share(fits[0])):
+    if not (settling and fits[0].kind == INTEGRATING):
+        return fits
+    adding = _size(free_run_errors(fits[0], runs))
+    if _size(arx) < HARMLESS and adding > 1 and not closed:  # Worse than the output's mean.
+        return settling
+    if not missed_share(fits[0]):
         return fits
     rows, lag = fits[0].log.y.size, settling[0].pairs[main_inputs(settling[0]), LAG].max(initial=0)
     if lag > rows / _TIMES_OVER or price(settling[0]) > price(fits[0]) + _NEARLY * rows:
@@ -114,7 +121,7 @@ def _settling(fits: list[ProcessFit], runs: Sequence[Run], arx: Floats) -> list[
     stable = output_error(settling[0]).fitted()
     alike = np.all((stable.pairs * settling[0].pairs)[main_inputs(stable), GAIN] > 0)
     least = min(_size(arx), _size(free_run_errors(stable, runs)) if alike else np.inf)
-    return settling if least < min(_FOLLOWS, _size(free_run_errors(fits[0], runs)) / 2) else fits
+    return settling if least < min(_FOLLOWS, adding / 2) else fits
 
 
 def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
@@ -137,9 +144,9 @@ def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
     arx = arx_errors(best, runs, 1 - direct)
     if not closed.any() or _size(arx) < HARMLESS:  # Only feedback keeps an unstable plant in a log.
         fits = [fit for fit in fits if fit.kind != UNSTABLE]
-    fits = _settling(fits, runs, arx)
-    waiting = int(fits[0].pairs[main_inputs(fits[0]), DELAY].max(initial=0)) + 1
-    if waiting > 1 and any(np.ptp(u[: 2 * waiting], axis=0).any() for u, _ in runs):
+    fits = _settling(fits, runs, arx, bool(closed.any()))
+    waiting = int(fits[0].pairs[main_inputs(fits[0]), DELAY].max(initial=0) + 0.5) + 1
+    if waiting > 1 and (len(runs) > 1 or np.ptp(runs[0].u[: 2 * waiting], axis=0).any()):
         runs = past_dead_time(runs, waiting)
         fits = [fit.on(record(runs).y) for fit in fits]
         fits[:_RIVALS] = sorted((fit.fitted() for fit in fits[:_RIVALS]), key=price)

@@ -17,6 +17,8 @@ from neuroctl.training.ensemble import blend, clear_gain
 _SHORTLIST, _BLOCKS = 8, 4  # Proposals that a blend may draw on, and blocks in each fold.
 _MUST_GAIN = 0.97  # A plainer model is worth this much in error.
 EXACT = 1e-5  # A scaled error that leaves nothing to gain, so that the penalties alone decide.
+# A network has no say if another, not much larger, is this much better both fitted and held out.
+_CLEARLY = 1.25
 _NEW_ROWS = 20_000
 
 
@@ -125,14 +127,15 @@ def consensus(
     runs = np.array([finite(p.candidate.simulate(new)[:, 0]) for p in proposals])
     runs = np.diff(runs) if folds.integrates else runs
     fitted = np.array([size_of(errors) for errors in logged])
+    weights = np.array([p.candidate.variables.free.sum() for p in proposals])
+    held_out = np.maximum([p.score for p in proposals] / ease, fitted)
     # Ample readings make the error on all of them the better guide; on few, scores are part luck.
-    trust = np.clip(
-        [folds.independent / (4 * p.candidate.variables.free.sum()) for p in proposals], 0, 1
-    )
-    expected = fitted**trust * np.maximum([p.score for p in proposals] / ease, fitted) ** (
-        1 - trust
-    )
-    expected *= [p.penalty for p in proposals]
+    trust = np.clip(folds.independent / (4 * weights), 0, 1)
+    penalties = np.array([p.penalty for p in proposals])
+    expected = fitted**trust * held_out ** (1 - trust) * penalties
+    faults = np.array([fitted * penalties, held_out * penalties, weights]).T
+    margins = np.array([_CLEARLY, _CLEARLY, 1 / _CLEARLY])
+    expected[(margins * faults[None] < faults[:, None]).all(axis=2).any(axis=1)] *= 100
     median = np.quantile(runs, 0.5, axis=0, weights=expected**-2.0, method="inverted_cdf")
     stray = np.array([size_of(run - median) for run in runs])
     say = expected ** -(2 + 2 * min(folds.independent / 100, 1)) / (
