@@ -1,35 +1,30 @@
 """Which proposals may compete. A good score can come of following drift, or the controller."""
 
-import math
-
 import numpy as np
 
 from neuroctl.dynamics.equilibrium import settle, step_responses
-from neuroctl.dynamics.linearization import radius
+from neuroctl.dynamics.jacobian import Jacobian
 from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.process import DELAY, GAIN, LAG
 from neuroctl.identification.diagnostics.adequacy import main_inputs
 from neuroctl.identification.ensemble import noise_model
 from neuroctl.identification.evidence import HARMLESS, LITTLE
-from neuroctl.identification.families.output_error import VERY_SLOW
 from neuroctl.identification.holdout import Folds, Proposal, finite
 from neuroctl.runtime.arrays import Floats
 
 _NO_FALLBACK = 1.7  # More bias is borne where there is no trusted process model to fall back on.
+_SLOW = 1 / 20  # A lag of this share of the log can follow drift.
 _BEYOND_BIAS = 0.15  # Feedback did not cut the error of a true model to this share in any trial.
 
 
 def _follows_drift(proposal: Proposal, folds: Folds) -> bool:
-    """Whether a linear model has a very slow pole, for which nothing in the log calls."""
-    own, model = folds.evidence, proposal.candidate
-    if (
-        model.units
-        or own.missed
-        or folds.integrates
-        or own.best.pairs[:, LAG].max() > folds.rows / 20
-    ):
+    """Whether it has a slow pole, for which nothing in the log calls."""
+    own, slow = folds.evidence, _SLOW * folds.rows
+    if own.missed or folds.integrates or own.best.pairs[:, LAG].max() > slow / 2:
         return False
-    return radius(model.recurrence) > math.exp(-1 / (VERY_SLOW * folds.rows))
+    rec = proposal.candidate.recurrence
+    poles = np.linalg.eigvals(Jacobian.at(rec, np.zeros(len(rec.scaling))).update(*rec.slots))
+    return bool(np.abs(1 - poles).min() < 1 / slow)
 
 
 def _one_step_cost(proposal: Proposal, folds: Folds) -> float:

@@ -33,7 +33,6 @@ _TIMES_OVER, _NEARLY, _FOLLOWS = 50, 0.05, 0.6
 # about the square of their share of the output, which matters little below this.
 HARMLESS = 0.3
 _DIRECT_GAIN = 0.85  # An ARX model's free-run error with inputs at lag 0, that shows them to act.
-_RIVALS = 6  # Models that are fitted again once the dead time is known.
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,27 +130,29 @@ def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
     best, replies = fits[0], np.array([answers(u, fits[0].residuals[0]) for u in log.u])
     # A controller opposes the plant. An answer in the same sample and sense is the plant's own.
     later = np.abs(replies[:, 1:]).max(axis=1) > np.abs(replies[:, 0])
-    closed = regulated | (replies[:, 0] * best.pairs[:, GAIN] < 0) | later
+    closed, opposed = regulated | later, replies[:, 0] * best.pairs[:, GAIN] < 0
+    if opposed.any():  # A controller's inverse has no good free run, for lack of the set-point.
+        at_once, delayed = (_size(arx_errors(best, runs, lag)) for lag in (0, 1))
+        closed |= opposed & (closed.any() or at_once > min(_DIRECT_GAIN * delayed, HARMLESS))
     if not closed.any():
-        at_once = (best.pairs[best.terms[:, GAIN], DELAY] < 0.05).any() or not best.terms.any()
-        others = search(log, known, direct=True) if at_once or replies[:, 0].any() else fits
+        prompt = (best.pairs[best.terms[:, GAIN], DELAY] < 0.05).any() or not best.terms.any()
+        others = search(log, known, direct=True) if prompt or replies[:, 0].any() else fits
         direct = bool((others[0].pairs[:, DELAY] < 0).any()) and price(others[0]) < price(best)
         fits = others if direct else fits
     bands = np.zeros(len(log.u))
     for i in np.flatnonzero(closed & (main_inputs(best) | (closed.sum() == 1))).tolist():
         if not is_stepped(log.u[i]) and (valve := sticking(fits[0], i)):
             fits, bands[i] = search(valve[0], known), valve[1]
+    waiting = int(fits[0].pairs[main_inputs(fits[0]), DELAY].max(initial=0) + 0.5) + 1
+    if waiting > 1 and (len(runs) > 1 or np.ptp(runs[0].u[: 2 * waiting], axis=0).any()):
+        runs = past_dead_time(runs, waiting)
+        fits = search(record(runs)._replace(u=fits[0].log.u), known, direct)
+    else:
+        waiting = 0
     arx = arx_errors(best, runs, 1 - direct)
     if not closed.any() or _size(arx) < HARMLESS:  # Only feedback keeps an unstable plant in a log.
         fits = [fit for fit in fits if fit.kind != UNSTABLE]
     fits = _settling(fits, runs, arx, bool(closed.any()))
-    waiting = int(fits[0].pairs[main_inputs(fits[0]), DELAY].max(initial=0) + 0.5) + 1
-    if waiting > 1 and (len(runs) > 1 or np.ptp(runs[0].u[: 2 * waiting], axis=0).any()):
-        runs = past_dead_time(runs, waiting)
-        fits = [fit.on(record(runs).y) for fit in fits]
-        fits[:_RIVALS] = sorted((fit.fitted() for fit in fits[:_RIVALS]), key=price)
-    else:
-        waiting = 0
     fits[0] = best = _whole_samples(fits[0])
     missed, own = missed_share(best), free_run_errors(best, runs)
     outrun = best.kind == SELF_REGULATING and _size(own) > _WORSE * _size(arx)

@@ -18,6 +18,7 @@ from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 
 _STEPS, _WINDOW, _STRETCH = 12, 20, 300
+_BEYOND, _PROBE, _OUT_OF_BOUNDS = 1.3, 4000, 30.0  # A swing's factor, rows, and spreads of output.
 _NUDGE = 0.1  # In spreads of an input.
 
 
@@ -46,6 +47,16 @@ class Steps:
             moves = moves.reshape(_STEPS + 1, -1)[1:]
             spans = np.ptp(np.pad(moves, [(0, 0), (1, 0)]).cumsum(axis=1), axis=1)
             return float(np.nan_to_num(np.abs(moves).sum() / spans.sum(), nan=100.0))
+
+
+def runs_away(candidate: Candidate, runs: Sequence[Run]) -> bool:
+    """Whether inputs somewhat beyond the logged ones, either way, take it out of all bounds."""
+    u = max(runs, key=lambda run: len(run.y)).u
+    swing = _BEYOND * (u[:_PROBE] - u.mean(axis=0))
+    probe = Run(u.mean(axis=0) + np.vstack([swing, -swing]), np.zeros((2 * len(swing), 1)))
+    with np.errstate(all="ignore"):
+        run = replace(candidate, starts=candidate.starts[:1]).simulate([probe])
+    return not np.abs(run).max() < _OUT_OF_BOUNDS
 
 
 def creep(candidate: Candidate, runs: Sequence[Run]) -> Floats:

@@ -16,12 +16,13 @@ from neuroctl.dynamics.log import Run
 from neuroctl.identification.fitting import Candidate, on_runs, refine
 from neuroctl.identification.growth import grow, with_earlier_taps, with_state
 from neuroctl.identification.holdout import FOLDS, Folds, Proposal, finite, size_of
-from neuroctl.identification.penalties import creep, restart_errors
+from neuroctl.identification.penalties import creep, restart_errors, runs_away
 from neuroctl.identification.rectified import rectified
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.threads import map_jobs
 
 _MOST_UNITS = 32
+_RUNAWAY = 3.0  # The factor on the errors of a network that runs away just beyond its log.
 _WORTH_KEEPING = 0.96  # The error with an addition, over that without it.
 # Noise inflation, narrow prior and whitening: see `Candidate`.
 _REGULARISATION = (
@@ -93,7 +94,7 @@ def entries(
 
 
 def penalty(folds: Folds, candidate: Candidate, score: float) -> float:
-    """For ringing on steps, creeping, and losing its way when it is restarted in mid-log."""
+    """For ringing on steps, creeping, running away, and losing its way on a restart in mid-log."""
     gaps = [finite(gap) for gap in restart_errors(candidate, folds.runs)]
     if folds.integrates:
         gaps = [gap[folds.horizon :] - gap[: -folds.horizon] for gap in gaps]
@@ -103,7 +104,7 @@ def penalty(folds: Folds, candidate: Candidate, score: float) -> float:
         factor *= math.hypot(
             1, size_of(finite(creep(candidate, folds.runs))) / max(candidate.error, score)
         )
-    return float(factor)
+    return float(factor * _RUNAWAY ** (not folds.integrates and runs_away(candidate, folds.runs)))
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,12 @@ from neuroctl.runtime.threads import map_jobs
 _ORDERS = 1, 2, 3, 4, 5, 6, 8, 10
 # A log holds few independent samples of anything slow, so a pole slower than a third of it can
 # always follow some of the errors. It must beat the same model with it moved to an eighth.
-VERY_SLOW, _SLOW, _BY_LUCK = 1 / 3, 1 / 8, 1.3
+_VERY_SLOW, _SLOW, _BY_LUCK = 1 / 3, 1 / 8, 1.3
 
 
 def _brisk(model: Candidate, runs: Sequence[Run], epochs: int) -> Candidate:
     rows = sum(len(run.y) for run in runs)
-    if radius(model.recurrence) <= math.exp(-1 / (VERY_SLOW * rows)):
+    if radius(model.recurrence) <= math.exp(-1 / (_VERY_SLOW * rows)):
         return model
     brisk = within(model, runs, math.exp(-1 / (_SLOW * rows)), epochs)
     return brisk if brisk.error < _BY_LUCK * model.error else model

@@ -20,6 +20,8 @@ from neuroctl.network.network import Network
 from neuroctl.network.scaling import Scaling
 from neuroctl.training.lm import LevenbergMarquardt
 
+_NOISELESS = 1e-4  # A scaled error that is the filter's own, and that least squares can remove.
+
 
 def _recurrence(fit: ProcessFit, scaling: Scaling) -> Recurrence:
     """Each input moves a state of its own and, if it has two lags, that state's rate.
@@ -79,4 +81,7 @@ def process_candidate(fit: ProcessFit, runs: Sequence[Run], scaling: Scaling) ->
         rec.network.weights[level] = np.mean(np.nan_to_num(left[~fit.log.first[1:]]))
         return replace(model, variables=replace(variables, free=0 * level > 0))
     model = refine(model, runs, 3, rule=LevenbergMarquardt(1e-9))
+    if fit.kind == SELF_REGULATING and model.error < _NOISELESS:
+        every = replace(variables, free=level | (rec.network.weights != 0))
+        model = refine(replace(model, variables=every), runs, 5, rule=LevenbergMarquardt(1e-12))
     return replace(model, variables=replace(variables, free=0 * level > 0), training=None)
