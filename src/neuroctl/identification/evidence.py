@@ -32,6 +32,7 @@ _TIMES_OVER, _NEARLY, _FOLLOWS = 50, 0.05, 0.6
 # Under feedback the coming inputs betray the disturbances. That biases a fit to the free run by
 # about the square of their share of the output, which matters little below this.
 HARMLESS = 0.3
+_FAINT = 0.6  # A correlation well below that of a controller's reply to the noise that it reads.
 _DIRECT_GAIN = 0.85  # An ARX model's free-run error with inputs at lag 0, that shows them to act.
 
 
@@ -123,17 +124,27 @@ def _settling(
     return settling if least < min(_FOLLOWS, adding / 2) else fits
 
 
+def _in_loops(best: ProcessFit, runs: Sequence[Run], replies: Floats, regulated: Bools) -> Bools:
+    """The inputs whose `replies` to the output are a controller's, which opposes its plant.
+
+    A faint reply in the same sample may instead be the plant's own direct term. Then a model with
+    that term runs freely far better. A controller's inverse does not, for lack of the set-point.
+    """
+    closed = regulated | (np.abs(replies[:, 1:]).max(axis=1) > np.abs(replies[:, 0]))
+    opposed = replies[:, 0] * best.pairs[:, GAIN] < 0
+    if opposed.any() and not closed.any() and np.abs(replies[opposed, 0]).max() < _FAINT:
+        delayed = min(_size(arx_errors(best, runs, 1)), _size(free_run_errors(best, runs)) / 2)
+        if _size(arx_errors(best, runs, 0)) < min(_DIRECT_GAIN * delayed, HARMLESS):
+            return np.asarray(closed)
+    return np.asarray(closed | opposed)
+
+
 def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
     """Search the process models of a scaled log, whose `regulated` inputs are under a controller."""
     log, direct = record(runs), False
     fits = search(log, known)
     best, replies = fits[0], np.array([answers(u, fits[0].residuals[0]) for u in log.u])
-    # A controller opposes the plant. An answer in the same sample and sense is the plant's own.
-    later = np.abs(replies[:, 1:]).max(axis=1) > np.abs(replies[:, 0])
-    closed, opposed = regulated | later, replies[:, 0] * best.pairs[:, GAIN] < 0
-    if opposed.any():  # A controller's inverse has no good free run, for lack of the set-point.
-        at_once, delayed = (_size(arx_errors(best, runs, lag)) for lag in (0, 1))
-        closed |= opposed & (closed.any() or at_once > min(_DIRECT_GAIN * delayed, HARMLESS))
+    closed = _in_loops(best, runs, replies, regulated)
     if not closed.any():
         prompt = (best.pairs[best.terms[:, GAIN], DELAY] < 0.05).any() or not best.terms.any()
         others = search(log, known, direct=True) if prompt or replies[:, 0].any() else fits
