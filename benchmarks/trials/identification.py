@@ -63,7 +63,7 @@ def outcome(seed):
         "seconds": seconds,
         "slope": ratios[np.abs(ratios - 1).argmax()],
         "late": late.max(),
-        "detail": f"{case.spoilers} {model.fitted.tables[0].rows[0][0] if model.fitted.tables else ''}: {model.verdict.reasons[0]}",
+        "detail": f"{case.spoilers}: {model.verdict.reasons[0]}",
     }
     if plant.kind in OF_PROCESS_FORM:
         gain = plant.gain / (plant.lag if plant.leak == 0 else 1) / units

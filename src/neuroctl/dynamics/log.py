@@ -62,7 +62,7 @@ def scaled_runs(runs: Sequence[Run], scaling: Scaling) -> list[Run]:
 
 
 def automatic(mode: Any) -> Bools:
-    """Where a loop was in automatic, from numbers (0 is manual) or from a control system's words."""
+    """Where a loop was in automatic, from numbers (0 is manual) or a control system's words."""
     values = np.asarray(mode)
     if values.ndim != 1 and values.shape[1:] != (1,):
         raise InputError(f"mode has shape {values.shape}. Give one column.")
@@ -147,7 +147,8 @@ class Log:
         rows, needed = list(map(len, parts)), [len(run.y) for run in self.runs]
         if rows not in (needed, [len(self)]) or len({part.shape[1:] for part in parts}) > 1:
             raise InputError(
-                f"{what} has {rows[:5]} rows, but the runs have {needed[:5]}. Give one row for each sample."
+                f"{what} has {rows[:5]} rows, but the runs have {needed[:5]}. "
+                "Give one row for each sample."
             )
         return np.concatenate(parts)
 

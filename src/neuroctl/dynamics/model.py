@@ -116,7 +116,7 @@ class DynamicModel(Summarised):
     def process_models(self, level: float = 0.9) -> Any:
         """A DataFrame of gain, lags and dead time with their intervals, for each output and input.
 
-        They describe gain exp(-dead_time s) / ((lag s + 1)(second_lag s + 1)) about the logged mean.
+        They are gain exp(-dead_time s) / ((lag s + 1)(second_lag s + 1)) about the logged mean.
         The first factor is s if the `kind` is "integrating", and lag s - 1 if it is "unstable".
         `damping` multiplies the denominator's term in s, and is below 1 where the plant rings.
         """

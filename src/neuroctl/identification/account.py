@@ -15,7 +15,8 @@ _DRIFT = 0.2  # Slow errors of this share of an output's spread are worth a note
 def wrap_notes(signals: Signals) -> list[str]:
     periods = [] if signals.periods is None else signals.periods.tolist()
     return [
-        f"{name} is an angle that wraps at {show(period)}. It was unwrapped, and the model's runs on through each turn."
+        f"{name} is an angle that wraps at {show(period)}. "
+        "It was unwrapped, so the model counts whole turns."
         for name, period in zip(signals.outputs, periods, strict=False)
         if period
     ]
@@ -41,7 +42,8 @@ def findings(examined: Examination) -> list[str]:
         ):
             if band:
                 notes.append(
-                    f"{examined.log.input_names[i]} seems to stick within {band:.2g}. The process model is of the plant behind the valve."
+                    f"{examined.log.input_names[i]} seems to stick within {band:.2g}. "
+                    "The process model is of the plant behind the valve."
                 )
         if own.closed.any():
             notes.append(f"The log is from a closed loop: an input answers {name}.")

@@ -154,7 +154,7 @@ def assess_structure(model: DynamicModel, log: Log) -> Assessment:
 
 
 def with_assessment(fit: Fit, log: Log) -> Fit:
-    """The fit of a given structure, with its cautions and, for when it is wanted, its assessment."""
+    """The fit of a given structure, with its cautions, and its assessment once that is wanted."""
     kept = log.with_runs([Run(u.copy(), y.copy()) for u, y in log.runs])
     later = partial(assess_structure, DynamicModel(fit_=fit), kept) if log.input_names else None
     return replace(fit, cautions=input_notes(log), assessment=later)

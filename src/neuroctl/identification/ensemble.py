@@ -104,7 +104,7 @@ def noise_model(residuals: Floats, evidence: Evidence) -> Callable[[int], Proces
 def summarised(steps: Floats, fit: ProcessFit) -> ProcessFit:
     """The process model nearest to another model's (samples, inputs) step responses.
 
-    It stands on the real inputs with the `fit` of that model's noise, which shows how well it is known.
+    The real inputs and the `fit` of that model's noise show how well it is known.
     """
     for i, column in enumerate(steps.T):
         if np.abs(column).max() > _NEGLIGIBLE * np.abs(steps).max():

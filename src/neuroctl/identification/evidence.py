@@ -140,7 +140,7 @@ def _in_loops(best: ProcessFit, runs: Sequence[Run], replies: Floats, regulated:
 
 
 def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
-    """Search the process models of a scaled log, whose `regulated` inputs are under a controller."""
+    """Search the process models of a scaled log, whose `regulated` inputs are in a loop."""
     log, direct = record(runs), False
     fits = search(log, known)
     best, replies = fits[0], np.array([answers(u, fits[0].residuals[0]) for u in log.u])

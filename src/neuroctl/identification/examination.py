@@ -51,7 +51,7 @@ class Examination:
     notes: list[str]
 
     def of_output(self, runs: Sequence[Run], o: int) -> tuple[list[Run], Scaling]:
-        """The runs with this output alone, from where it answers logged inputs; and their scaling."""
+        """The runs of this output alone, from where it answers logged inputs, with a scaling."""
         own = past_dead_time([Run(u, y[:, [o]]) for u, y in runs], self.evidence[o].unanswered)
         return own, self.scaling[[o, *range(len(self.evidence), len(self.scaling))]]
 

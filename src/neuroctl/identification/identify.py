@@ -130,7 +130,7 @@ def _identify_plant(
 
 
 def _unstable(examined: Examination, signals: Signals, deadline: float, seed: int) -> DynamicModel:
-    """It has no free run. Several outputs must share its unstable mode, or no input could hold it."""
+    """It has no free run. Several outputs must share the mode, or no input could hold it."""
     if len(signals.outputs) > 1:
         return by_forecasts(examined.log, deadline, seed)
     candidate = process_candidate(examined.evidence[0].best, *examined.of_output(examined.few, 0))

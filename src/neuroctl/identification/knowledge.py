@@ -45,7 +45,8 @@ def stated(log: Log, dead_time: Any, sign: Any, integrating: Any) -> list[Knowle
     """For each output. The first two may be given by input name, and the last by output name."""
     if not log.input_names and not (dead_time is sign is integrating is None):
         raise InputError(
-            "dead_time, sign and integrating describe the effect of inputs, and the log has none. Leave them out."
+            "dead_time, sign and integrating describe the effect of inputs, and the log has none. "
+            "Leave them out."
         )
     delays = np.reshape(
         [_dead_time(given, log) for given in _by_name(dead_time, log.input_names, "input")], (-1, 2)

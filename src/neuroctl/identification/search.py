@@ -120,7 +120,7 @@ class Search:
         return Outcome(choice or linear, linear, [carried.get(p, p) for p in tried], folds.horizon)
 
     def _on_all(self, proposal: Proposal) -> Proposal:
-        """A linear model, carried from the part of the log to all of it. A joint one follows later."""
+        """A linear model, carried from a part of the log to all. A joint one follows later."""
         model = proposal.candidate
         if proposal.name == "subspace" or sum(len(y) for _, y in self.runs) == self.folds.rows:
             return proposal

@@ -1,7 +1,7 @@
 """The one selector: from scored proposals to the few whose weighted mean is the model.
 
 The best of many always looks good on the readings that picked it. So every choice is made on some
-withheld readings and scored on others, and it is kept only if it then clearly beats the plainer one.
+withheld readings and scored on others, and is kept only if it then clearly beats the plainer one.
 """
 
 from collections.abc import Iterable, Sequence
@@ -58,7 +58,7 @@ class Choice:
 
 
 def _shares(errors: Floats, size: int) -> Floats:
-    """Of the rows of `errors` in a blend. Neighbouring errors are alike, so blocks are resampled."""
+    """Of the rows of `errors` in a blend. Neighbours are alike, so blocks are resampled."""
     best, shares = np.argsort(np.mean(errors**2, axis=1))[:_SHORTLIST], np.zeros(len(errors))
     padded = np.pad(errors[best], [(0, 0), (0, -errors.shape[1] % (2 * _BLOCKS))])
     blocks = padded.reshape(best.size, 2 * _BLOCKS, -1).transpose(1, 2, 0)

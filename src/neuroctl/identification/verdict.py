@@ -42,7 +42,7 @@ class _Pair:
 
     @cached_property
     def tangents(self) -> tuple[Floats, Floats]:
-        """Each model's initial slope and effective dead time: its steepest chord, and where it starts.
+        """Each model's initial slope and effective dead time, from its steepest chord.
 
         Unlike a model's parameters, these are alike for all models that answer a step alike.
         """
@@ -101,7 +101,8 @@ class _Pair:
         if low * high <= 0:
             return f"The log does not show whether {u} raises or lowers {y}."
         if max(low / high, high / low) > _SLOPE_RATIO:
-            return f"The initial slope of {y} for each unit of {u} could be {_span(self.slopes, 1 / dt)}."
+            slopes = _span(self.slopes, 1 / dt)
+            return f"The initial slope of {y} for each unit of {u} could be {slopes}."
         lag = self["lag"][0] if self.ensemble.kinds[0] == SELF_REGULATING else 0.0
         if late - soon > max(_SAMPLES, _OF_DEAD_TIME * np.median(self.delays), _OF_LAG * lag):
             return f"The dead time from {u} to {y} could be {_span(self.delays, dt)} {self._unit}."
@@ -111,9 +112,10 @@ class _Pair:
     def _unit(self) -> str:
         return self.log.time_unit if self.log.dt else "samples"
 
-    def _hold(self) -> str:
+    def _test(self, action: str, size: str) -> str:
         samples = self.settling if self.effect else max(len(self.log) / 4, 50)
-        return f"{show(float(f'{samples * (self.log.dt or 1.0):.2g}'))} {self._unit}"
+        hold = f"{show(float(f'{samples * (self.log.dt or 1.0):.2g}'))} {self._unit}"
+        return f"{action} up, down and back by about {size}, and hold each level for {hold}."
 
     def bump_test(self) -> str:
         u = self.log.u[:, self.i]
@@ -125,11 +127,11 @@ class _Pair:
             if self.ensemble.kinds[0] == SELF_REGULATING
             else " (or step the set-point, if the loop must stay closed)"
         )
-        return f"Step {self.log.input_names[self.i]} up, down and back by about {show(size)}{pulses}, and hold each level for {self._hold()}."
+        return self._test(f"Step {self.log.input_names[self.i]}", show(size) + pulses)
 
     def setpoint_test(self) -> str:
         size = float(f"{_CLEAR / 2 * np.nanstd(self.log.y[:, self.o]):.2g}")
-        return f"Move the set-point up, down and back by about {show(size)}, and hold each level for {self._hold()}."
+        return self._test("Move the set-point", show(size))
 
 
 def judge(examined: Examination, ensembles: Sequence[Ensemble]) -> Verdict:
@@ -138,7 +140,8 @@ def judge(examined: Examination, ensembles: Sequence[Ensemble]) -> Verdict:
         if o >= 0:
             u, y = log.input_names[i], log.output_names[o]
             faults += [
-                f"{u} only answers {y} at a constant set-point, so this log cannot tell the plant from its controller.",
+                f"{u} only answers {y} at a constant set-point, "
+                "so this log cannot tell the plant from its controller.",
                 _Pair(log, ensembles[o], o, i).setpoint_test(),
             ]
     hidden, used = hides_dead_time(log.runs), set[int]()
@@ -153,7 +156,8 @@ def judge(examined: Examination, ensembles: Sequence[Ensemble]) -> Verdict:
         for pair in (pair for pair in pairs if pair.effect):
             doubt = pair.doubt()
             if hidden[pair.i]:
-                doubt = f"{log.input_names[pair.i]} never moves abruptly enough to tell its dead time from a lag."
+                u = log.input_names[pair.i]
+                doubt = f"{u} never moves abruptly enough to tell its dead time from a lag."
             # A loop is closed through an output's largest effect or an input's; the rest couple.
             own = max(row[pairs.index(pair)].effect for row in table)
             main = pair.effect == largest or pair.effect == own >= _MINOR * largest
@@ -163,7 +167,8 @@ def judge(examined: Examination, ensembles: Sequence[Ensemble]) -> Verdict:
     for a, b in move_together(log.u):
         if used & {a, b}:
             faults.append(
-                f"{log.input_names[a]} and {log.input_names[b]} move together. Step them one at a time."
+                f"{log.input_names[a]} and {log.input_names[b]} move together. "
+                "Step them one at a time."
             )
     unseen = [name for i, name in enumerate(log.input_names) if i not in used]
     if unseen and not faults:

@@ -185,7 +185,8 @@ def _loop(
     names = find_columns(table, setpoints + _listed(mode))
     if both := [name for name in names if name in file.names]:
         raise InputError(
-            f"{some(both)} is named as a set-point or mode, and as an input or output. Name it once."
+            f"{some(both)} is named as a set-point or mode, and as an input or output. "
+            "Name it once."
         )
     kept = table[names].ffill().bfill().loc[file.rows.index]
     r = np.array([_signal(kept[name], file.notes) for name in names[: len(setpoints)]]).T

@@ -41,9 +41,10 @@ def identify_job(
     else:
         notes.insert(0, "Scores on the training log flatter a model. Give --test for fair ones.")
     process = [table for table in structure.tables if table not in model.fitted.tables]
+    source = "test" if test else "training"
     summary = Summary(
         f"Model of {', '.join(log.output_names)}",
-        f"{model.verdict or ''} On the {'test' if test else 'training'} log. {scores.verdict}".strip(),
+        f"{model.verdict or ''} On the {source} log. {scores.verdict}".strip(),
         list(dict.fromkeys(notes)),
         process + scores.tables + model.fitted.tables,
         structure.facts | scores.facts,

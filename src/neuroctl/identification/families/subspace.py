@@ -86,7 +86,7 @@ def _started(rec: Recurrence, runs: Sequence[Run]) -> Candidate:
 
 
 class _Past:
-    """A log's past signals, with each input delayed by its dead time, and the rows that have them."""
+    """A log's past signals, each input delayed by its dead time, and the rows that have them."""
 
     def __init__(self, runs: Sequence[Run], scaling: Scaling, delays: Ints) -> None:
         self.runs, self.scaling, self.delays = runs, scaling, delays
@@ -157,7 +157,7 @@ def propose(runs: Sequence[Run], scaling: Scaling, folds: Sequence[Folds]) -> li
 
 
 def on_all(model: Candidate, runs: Sequence[Run], scaling: Scaling, compared: int) -> Candidate:
-    """A model that was `compared` on so many rows, fitted to the rest too, with a start for each run."""
+    """A model that was `compared` on so many rows, fitted to the rest too."""
     rec = model.recurrence
     if sum(len(y) for _, y in runs) == compared:
         return model

@@ -220,7 +220,7 @@ class _Search:
     def first_order(self, fit: ProcessFit) -> ProcessFit:
         """Inputs join from the strongest. Then each is placed again, under the noise now known.
 
-        At first their dead times are short, or one input could claim the answer to the next one's step.
+        At first their dead times are short, or one could claim the answer to the next one's step.
         """
         fit, inputs = fit.fitted(8), range(len(fit.log.u))
         self.tried.append(fit)
