@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.signal import lfilter
+from scipy.linalg import solve_discrete_are
+from scipy.signal import cont2discrete, lfilter
 from support import rmse
 
 import neuroctl as nc
@@ -305,3 +306,48 @@ def test_moves_by_hand_excite_a_loop_whose_set_point_is_constant():
         nc.Log(u, y, mode=np.where(auto, "AUTO", "sleep"))
     with pytest.raises(nc.InputError, match="one row for each sample"):
         nc.Log(u, y, setpoints=np.zeros(10))
+
+
+def reactor():
+    """At its middle, unstable, steady state."""
+    plant, x = nc.plants.exothermic_cstr(), [np.array([0.499918, 350.0055])]
+
+    def step(coolant):
+        x.append(plant.update(x[-1], np.array([300.0 + coolant])))
+        return x[-1][1] - 350.0055
+
+    return step
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_exothermic_reactor_is_found_unstable_and_held(seed):
+    r = staircase(1200, -3, 3, (40, 120), seed)
+    model = nc.identify(nc.Log(*under_pi(reactor(), r, 5, 0.15, 0.05, seed), dt=0.05))
+    assert only_row(model).kind == "unstable"
+    assert model.verdict.fit_for_control
+    controller, step, y = nc.design(model, "predictive", limits=(-30, 30)), reactor(), 0.0
+    controller.reset(0.0, 0.0)
+    for _ in range(300):
+        y = step(controller.step(2.0, y))
+    assert y == pytest.approx(2, abs=0.1)
+
+
+def test_a_pendulum_on_a_cart_is_found_unstable():
+    A = np.array([[0, 1, 0, 0], [0, -2, -1, 0], [0, 0, 0, 1], [0, 4, 30, 0]])
+    A, B, *_ = cont2discrete((A, np.array([[0], [1], [0], [-2]]), np.eye(4), 0), 0.01)
+    P = solve_discrete_are(A, B, np.diag([10, 1, 10, 1]), 0.1)
+    K, rng, x = (
+        np.linalg.solve(0.1 + B.T @ P @ B, B.T @ P @ A),
+        np.random.default_rng(0),
+        np.zeros(4),
+    )
+    push, u, y = staircase(3000, -2, 2, (5, 40)), np.zeros(3000), rng.normal(0, 5e-4, (3000, 2))
+    for k in range(1, 3000):
+        y[k] += x[::2]
+        u[k] = push[k] - (K @ np.column_stack([y[k], (y[k] - y[k - 1]) / 0.01]).ravel()).item()
+        x = A @ x + B[:, 0] * (u[k] + rng.normal(0, 0.05))
+    model = nc.identify(log := nc.Log(u, y, dt=0.01))
+    assert model.process_models().kind.iloc[1] == "unstable"
+    truth = np.abs(np.linalg.eigvals(A)).max()
+    assert np.abs(model.linearize().poles).max() == pytest.approx(truth, abs=0.015)
+    assert np.all(model.validate(log, steps=10).k_step.fit > 90)

@@ -175,7 +175,10 @@ def score_model(
     for o, name in enumerate(own.outputs):
         if one_step.fit[o] < 99.999:  # Else the errors are rounding.
             tests += correlations(name, [e[:, o] for e in parts], [u for u, _ in runs], own.inputs)
-    ranges = own.outside(np.concatenate([run.u for run in runs]), free_run.predicted)
+    kinds = [e.kinds[0] for e in assessment.ensembles] if assessment else [SELF_REGULATING]
+    settles = np.resize(np.equal(kinds, SELF_REGULATING), len(own.outputs))
+    reached = np.where(settles, free_run.predicted, one_step.predicted)
+    ranges = own.outside(np.concatenate([run.u for run in runs]), reached)
     return Validation(
         own.inputs,
         own.outputs,
@@ -190,11 +193,6 @@ def score_model(
         repeating(steps),
         tests,
         [*notes, *ranges, *_correlation_notes(tests)],
-        np.array(
-            [
-                not assessment or assessment.ensembles[o].kinds[0] == SELF_REGULATING
-                for o in range(len(own.outputs))
-            ]
-        ),
+        settles,
         assessment is not None and not assessment.verdict.fit_for_control,
     )

@@ -161,7 +161,8 @@ def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
     else:
         waiting = 0
     arx = arx_errors(best, runs, 1 - direct)
-    if not closed.any() or _size(arx) < HARMLESS:  # Only feedback keeps an unstable plant in a log.
+    # Only feedback keeps an unstable plant in a log.
+    if not known.growth and (not closed.any() or _size(arx) < HARMLESS):
         fits = [fit for fit in fits if fit.kind != UNSTABLE]
     fits = _settling(fits, runs, arx, bool(closed.any()))
     fits[0] = best = _whole_samples(fits[0])

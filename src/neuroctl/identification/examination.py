@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from neuroctl.dynamics.log import Log, Run, held, scaled_runs
-from neuroctl.dynamics.process import SELF_REGULATING
-from neuroctl.identification.diagnostics.feedback import regulation
+from neuroctl.dynamics.process import SELF_REGULATING, UNSTABLE
+from neuroctl.identification.diagnostics.feedback import regulation, unstable_growth
 from neuroctl.identification.diagnostics.screening import (
     excerpt,
     spike_notes,
@@ -15,7 +15,7 @@ from neuroctl.identification.diagnostics.screening import (
     sticks_out,
     without,
 )
-from neuroctl.identification.evidence import Evidence, gather
+from neuroctl.identification.evidence import HARMLESS, Evidence, gather
 from neuroctl.identification.fitting import in_pieces, past_dead_time
 from neuroctl.identification.holdout import Folds
 from neuroctl.identification.process.structure import Knowledge, record
@@ -117,6 +117,14 @@ def _explained(run: Run, odd: Bools, evidence: Sequence[Evidence], scaling: Scal
     return found
 
 
+def _hidden_growth(evidence: Sequence[Evidence], runs: Sequence[Run]) -> float:
+    """That of an unstable mode, in a loop that no process model or stable free run accounts for."""
+    if any(own.best.kind == UNSTABLE or own.known.integrating is not None for own in evidence):
+        return 0.0
+    lost = any(own.closed.any() and np.nanstd(own.free_run) > HARMLESS for own in evidence)
+    return unstable_growth(runs) if lost else 0.0
+
+
 def examine(log: Log, known: Sequence[Knowledge]) -> Examination:
     moving, outputs = np.flatnonzero(np.ptp(log.u, axis=0)).tolist(), len(log.output_names)
     whole = [Run(u[:, moving], y) for u, y in log.runs]
@@ -142,6 +150,10 @@ def examine(log: Log, known: Sequence[Knowledge]) -> Examination:
         for o, own in enumerate(known)
     ]
     evidence = map_jobs(_gather, jobs, "Fitting process models")
+    if not laws.any() and (growth := _hidden_growth(evidence, scaled_runs(few, scaling))):
+        closed = np.any([own.closed for own in evidence], axis=0)
+        jobs = [(runs, replace(own, growth=growth), closed) for runs, own, _ in jobs]
+        evidence = map_jobs(_gather, jobs, "Fitting unstable process models")
     odd = [
         own & ~_explained(run, own, evidence, scaling) if own.any() else own
         for run, own in zip(whole, odd, strict=True)

@@ -131,7 +131,7 @@ def _identify_plant(
 
 def _unstable(examined: Examination, signals: Signals, deadline: float, seed: int) -> DynamicModel:
     """It has no free run. Several outputs must share the mode, or no input could hold it."""
-    if len(signals.outputs) > 1:
+    if len(signals.outputs) > 1 or examined.evidence[0].known.growth:
         return by_forecasts(examined.log, deadline, seed)
     candidate = process_candidate(examined.evidence[0].best, *examined.of_output(examined.few, 0))
     rec = merge({candidate: np.ones((1, 1))}, _scaling(examined), examined.moving).recurrence

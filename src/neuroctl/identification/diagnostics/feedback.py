@@ -1,16 +1,19 @@
 """Whether a controller moved an input, and whether anything but that controller did."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from neuroctl.dynamics.log import delayed, held
+from neuroctl.dynamics.log import Run, delayed, held
 from neuroctl.identification.filters import regress
 from neuroctl.runtime.arrays import Bools, Floats
 
-_SPANS = (
-    25  # The law is tested on changes over this share of the log, which dead bands hardly blur.
-)
+# The law is tested on changes over this share of the log, which dead bands hardly blur.
+_SPANS = 25
 _LAWFUL = 0.45  # A controller's law leaves at most this share of such changes unexplained.
 _EXACT = 0.05  # A proportional law alone looks like a static plant, and must be all but exact.
+_ARX_ORDER = 16
+_E_FOLDS = 20  # Of growth over the log. An integrator's estimated pole strays by a few at most.
 _PAST = 24  # Lags of an input that foretell it.
 _LEAST_ANSWER, _SIGMAS = 0.12, 4.5  # Of a correlation that shows an answer, and is no chance.
 
@@ -69,3 +72,26 @@ def answers(u: Floats, innovations: Floats) -> Floats:
     )
     found = np.array([moves[lag:] @ errors[: len(u) - lag] for lag in range(4)]) / len(u)
     return np.where(np.abs(found) > max(_SIGMAS / np.sqrt(len(u)), _LEAST_ANSWER), found, 0.0)
+
+
+def unstable_growth(runs: Sequence[Run]) -> float:
+    """The growth in a sample of a mode that ARX models of both halves of a log agree on, or 0.
+
+    They take all outputs together, and feedback does not bias their one-step errors.
+    """
+    rows, (inputs, outputs) = sum(len(y) for _, y in runs), (v.shape[1] for v in runs[0])
+    order = int(np.clip(rows // (60 * (inputs + outputs)), 2, _ARX_ORDER))
+    signals = [np.hstack([y, u]) for u, y in runs]
+    table = np.vstack(
+        [np.hstack([delayed(v, n) for n in range(order + 1)])[order:] for v in signals]
+    )
+    table, growths = table[~np.isnan(table).any(axis=1)], []
+    if len(table) < 6 * table.shape[1]:
+        return 0.0
+    for half in np.array_split(table, 2):
+        gains = regress(half[:, outputs + inputs :], half[:, :outputs])[:, :-1]
+        companion = np.eye(outputs * order, k=-outputs)
+        companion[:outputs] = gains.reshape(outputs, order, -1)[..., :outputs].reshape(outputs, -1)
+        growths.append(np.log(np.abs(np.linalg.eigvals(companion)).max() + 1e-300))
+    sure = min(growths) > max(_E_FOLDS / len(table), max(growths) / 2)
+    return float(np.mean(growths)) if sure else 0.0

@@ -60,11 +60,13 @@ class Knowledge:
         delays: (2, inputs), the least and greatest dead time in samples; NaN where unknown.
         signs: of each input's effect, or 0.
         integrating: whether the output integrates, or None.
+        growth: in a sample, of an unstable mode that it is known to have; else 0.
     """
 
     delays: Floats
     signs: Floats
     integrating: bool | None = None
+    growth: float = 0.0
 
 
 def record(runs: Sequence[Run]) -> Record:
@@ -102,6 +104,8 @@ def blank(log: Record, kind: int, known: Knowledge, direct: bool = False) -> Pro
         kind == SELF_REGULATING,
         kind != INTEGRATING,
     )
+    if known.growth:
+        x[TIME], free[TIME] = -math.log(known.growth), False
     return ProcessFit(log, kind, np.where(free, x.clip(*bounds), x), free, bounds)
 
 
@@ -275,6 +279,9 @@ def search(log: Record, known: Knowledge, direct: bool = False) -> list[ProcessF
     """All the models tried, best first. If `direct`, inputs may act within the same sample."""
     kinds = {None: [SELF_REGULATING, INTEGRATING], True: [INTEGRATING], False: [SELF_REGULATING]}
     own, empty = _Search(), {kind: blank(log, kind, known, direct) for kind in range(3)}
+    if known.growth:
+        own.refined(own.first_order(empty[UNSTABLE]))
+        return sorted(own.tried, key=price)
     apart = {kind: _Search() for kind in kinds[known.integrating]}
     found = map_blocks(lambda kind: apart[kind].first_order(empty[kind]), list(apart))
     own.tried += [fit for part in apart.values() for fit in part.tried]
