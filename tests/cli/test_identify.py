@@ -40,3 +40,26 @@ def test_identify_and_simulate_a_log_with_a_gap(cli):
     done = cli("simulate", "o/model.json", "fast.csv")
     assert done.status == 2
     assert "sample time is 5, but the log's is 1" in done.err
+
+
+def test_set_points_mode_and_knowledge_reach_the_model(cli):
+    rng, r = np.random.default_rng(0), np.repeat([0.0, 2, -1, 1], 150)
+    u, y = np.zeros(600), rng.normal(0, 0.02, 600)
+    for k in range(5, 600):
+        y[k] += 0.9 * y[k - 1] + 0.2 * u[k - 4]
+        u[k] = u[k - 1] + 0.3 * (r[k] - y[k]) - 0.27 * (r[k - 1] - y[k - 1])
+    columns = {"time": 2 * np.arange(600), "SP": r, "OP": u, "PV": y, "Mode": "AUTO"}
+    pd.DataFrame(columns).to_csv("log.csv", index=False)
+    log = nc.read_log("log.csv", inputs=["op"], outputs=["pv"], setpoints=["sp"], mode="mode")
+    assert_allclose(log.setpoints[:, 0], r)
+    assert log.mode.all()
+    with pytest.raises(nc.InputError, match="Name it once"):
+        nc.read_log("log.csv", inputs=["sp"], outputs=["pv"], setpoints=["sp"])
+
+    signals = "--inputs", "op", "--outputs", "pv", "--setpoints", "sp", "--mode", "mode"
+    known = "--dead-time", "op=7:12", "--sign", "+1", "--integrating", "no"
+    done = cli("identify", "log.csv", *signals, *known, "--out", "o")
+    assert "Fit for control" in done.out
+    row = nc.load("o/model.json").process_models().iloc[0]
+    assert row.dead_time == pytest.approx(7, abs=0.1)
+    assert row.gain == pytest.approx(2, rel=0.1)

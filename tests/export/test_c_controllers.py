@@ -247,3 +247,20 @@ def test_the_demos_controller_fits_a_small_chip_and_controls_the_arm_as_in_pytho
         flash, ram, frames = on_m4(ctl, precision, tmp_path)
         assert flash < 32 * 1024
         assert ram + sum(frames) < 8 * 1024
+
+
+@pytest.mark.parametrize("kind", ["pid", "predictive"])
+def test_an_angle_turns_the_short_way_as_in_python(kind, tmp_path):
+    u = nc.plants.staircase(400, -1, 1, hold=(5, 40))
+    y = (9 * np.cumsum(np.r_[0, u[:-1]]) + np.random.default_rng(0).normal(0, 0.1, 400)) % 360
+    python = nc.design(nc.identify(nc.Log(u, y), effort=0.1), kind, limits=(-1, 1))
+    paths = []
+    for ctl in (Compiled(python, tmp_path, "table"), python):
+        ctl.reset(np.zeros(1), np.full(1, 350.0))
+        angles = [350.0]
+        for r in np.repeat([10.0, 340.0], 80):
+            move = np.ravel(ctl.step(np.full(1, r), np.full(1, angles[-1] % 360)))[0]
+            angles.append(angles[-1] + 9 * move)
+        paths.append(angles)
+    assert paths[0] == pytest.approx(paths[1], abs=1e-5)
+    assert [paths[0][80], paths[0][-1]] == pytest.approx([370, 340], abs=0.5)

@@ -117,6 +117,8 @@ def test_a_registered_kind_is_designed_saved_and_kept_within_its_limits(own_kind
         nc.register_kind("pid", integral)
     with pytest.raises(nc.InputError, match="built-in"):
         nc.register_kind("all", integral)
+    with pytest.raises(nc.InputError, match="must be a function"):
+        nc.register_kind("three", 3)
 
 
 def test_a_registered_kind_pairs_its_loops_as_the_tuned_pid_does(own_kinds):

@@ -61,6 +61,8 @@ def register_kind(kind: str, make: Callable[..., Controller]) -> None:
     """
     if kind in _BUILT_IN:
         raise InputError(f"{kind!r} is a built-in kind of controller. Choose another name.")
+    if not callable(make):
+        raise InputError(f"make must be a function of the scenarios, not {type(make).__name__}.")
     KINDS[kind] = make
 
 

@@ -113,7 +113,7 @@ def input_notes(log: Log) -> list[str]:
                 "dead time from a lag: log some steps, with the samples before them."
             )
         elif (moves := np.count_nonzero(np.diff(column))) < 6:
-            notes.append(f"{name} moves only {moves} times, too few to trust: log more steps.")
+            notes.append(f"{name} moves only {moves} times, too few for a nonlinear model.")
     return notes + [
         f"{log.input_names[a]} and {log.input_names[b]} move together, so their effects cannot be "
         "told apart: move them separately."
