@@ -351,3 +351,76 @@ def test_a_pendulum_on_a_cart_is_found_unstable():
     truth = np.abs(np.linalg.eigvals(A)).max()
     assert np.abs(model.linearize().poles).max() == pytest.approx(truth, abs=0.015)
     assert np.all(model.validate(log, steps=10).k_step.fit > 90)
+
+
+@pytest.mark.parametrize("step", [0.5, 0.1])
+@pytest.mark.parametrize("every", [1, 5])
+def test_a_rounded_or_slow_proportional_controller_is_not_taken_for_the_plant(step, every):
+    plant = process(1, 0.02, 2, loads=staircase(1200, -3, 3, (80, 200)))
+    u, y = np.zeros(1200), np.random.default_rng(0).normal(0, 0.02, 1200)
+    for k in range(1, 1200):
+        y[k] += plant(u[k - 1])
+        u[k] = u[k - 1] if k % every else step * round(-3 * y[k] / step)
+    for setpoints in (None, 50.0):
+        model = nc.identify(nc.Log(u + 50, y + 50, setpoints=setpoints))
+        assert not model.verdict.fit_for_control
+
+
+def test_a_dither_excites_a_loop_whose_set_point_is_constant():
+    plant, dither = process(0.95, 0.1, 3), staircase(1500, -1, 1, (20, 80))
+    u, y = np.zeros(1500), np.random.default_rng(0).normal(0, 0.02, 1500)
+    for k in range(1, 1500):
+        y[k] += plant(u[k - 1])
+        u[k] = dither[k] - y[k]
+    model = nc.identify(nc.Log(u, y, setpoints=0.0), effort=0.1)
+    assert model.verdict.fit_for_control
+    assert only_row(model).gain == pytest.approx(2, rel=0.05)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_bumps_on_separate_days_keep_their_gain_despite_offsets(seed):
+    rng, step = np.random.default_rng(seed), np.arange(150) >= 30
+    u = [level + size * step for level, size in [(40, 5), (55, -5), (45, 5)]]
+    y = [2 * (v[0] + lag(v - v[0], 20, 8)) + rng.normal(3 * rng.normal(), 0.2, 150) for v in u]
+    model = nc.identify(nc.Log(u, y))
+    assert model.verdict.fit_for_control
+    assert model.linearize(47.0).gain.item() == pytest.approx(2, rel=0.05)
+
+
+def plain_experiment():
+    u = staircase(900, -1, 1, (40, 120))
+    return u, np.random.default_rng(0).normal(0, 0.05, 900)
+
+
+@pytest.mark.parametrize("told", [{"integrating": True}, {"dead_time": 0}, {"sign": -1}])
+def test_a_statement_that_the_log_refutes_is_named(told):
+    u, noise = plain_experiment()
+    verdict = nc.identify(nc.Log(u, 2 * lag(u, 20, 25) + noise), effort=0.1, **told).verdict
+    assert not verdict.fit_for_control
+    assert "contradicts the stated" in verdict.reasons[0]
+
+
+@pytest.mark.parametrize("rows", [3, 25])
+def test_a_dropout_is_left_out(rows):
+    u, noise = plain_experiment()
+    y = 50 + 2 * lag(u, 20, 8) + noise
+    y[400 : 400 + rows] = 0
+    model = nc.identify(nc.Log(u, y), effort=0.1)
+    assert only_row(model).gain == pytest.approx(2, rel=0.02)
+    assert f"{rows} sensor spike(s)" in model.fitted.notes[0]
+
+
+def test_a_static_plant_passes_and_an_effect_that_fades_does_not():
+    u, noise = plain_experiment()
+    model = nc.identify(nc.Log(u, 2 * u + noise), effort=0.1)
+    assert model.verdict.fit_for_control
+    assert only_row(model).gain == pytest.approx(2, rel=0.02)
+    fading = nc.identify(nc.Log(u, 3 * (lag(u, 5) - lag(u, 40)) + noise), effort=0.1)
+    assert "fades" in fading.verdict.reasons[0]
+
+
+def test_a_singular_gain_matrix_is_remarked_on():
+    u, rng = staircase(800, [-1, -1], [1, 1], (20, 80)), np.random.default_rng(0)
+    y = np.column_stack([lag(u.sum(axis=1), 10), lag(u.sum(axis=1), 15)])
+    model = nc.identify(nc.Log(u, y + rng.normal(0, 0.05, y.shape)), effort=0.1)
+    assert "may be singular" in str(model.verdict)

@@ -58,8 +58,9 @@ def process_tables(rows: Sequence[Mapping[str, Any]], signals: Signals) -> list[
         for row in rows
         if not math.isnan(row["dead_time"])
     ]
+    title = f"Process models, in {unit if signals.dt else 'samples'}"
     heads = ["output", "input", "kind", *(name.replace("_", " ") for name in times)]
     return [
         *tables,
-        Table(f"Process models, in {unit if signals.dt else 'samples'}", heads, cells[:_MOST_ROWS]),
+        Table(f"{title}; a move shows one sample after its dead time", heads, cells[:_MOST_ROWS]),
     ]

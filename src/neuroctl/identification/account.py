@@ -57,7 +57,9 @@ def why(name: str, outcome: Outcome, scale: float) -> str:
     opening = f"For {name}, of {len(outcome.tried)} models tried,"
     score = f"a held-out RMSE of {show(choice.score * scale)} {ahead}"
     if choice is outcome.linear:
-        return f"{opening} a linear one won with {score}."
+        lower = min(proposal.score for proposal in outcome.tried) < 0.8 * choice.score
+        why_not = " Lower errors were within chance, or may come of following drift or feedback."
+        return f"{opening} a linear one won with {score}.{why_not * lower}"
     plain = outcome.linear.score_on(choice.errors)
     return f"{opening} {winner} won with {score}, against {show(plain * scale)} if linear."
 

@@ -13,15 +13,17 @@ from neuroctl.identification.holdout import Folds, Proposal, finite
 from neuroctl.runtime.arrays import Floats
 
 _NO_FALLBACK = 1.7  # More bias is borne where there is no trusted process model to fall back on.
-_SLOW = 1 / 20  # A lag of this share of the log can follow drift.
+# A lag of this share of a run, and this many times the process model's, can follow drift.
+_SLOW, _SLOWER = 1 / 20, 3.0
 _BEYOND_BIAS = 0.15  # Feedback did not cut the error of a true model to this share in any trial.
 
 
 def _follows_drift(proposal: Proposal, folds: Folds) -> bool:
     """Whether it has a slow pole, for which nothing in the log calls."""
-    own, slow = folds.evidence, _SLOW * folds.rows
-    if own.missed or folds.integrates or own.best.pairs[:, LAG].max() > slow / 2:
+    own, longest = folds.evidence, max(len(y) for _, y in folds.runs)
+    if (own.missed and not folds.few_moves) or folds.integrates:
         return False
+    slow = max(_SLOW * longest, _SLOWER * own.best.pairs[:, LAG].max())
     rec = proposal.candidate.recurrence
     poles = np.linalg.eigvals(Jacobian.at(rec, np.zeros(len(rec.scaling))).update(*rec.slots))
     return bool(np.abs(1 - poles).min() < 1 / slow)
@@ -39,7 +41,9 @@ def _one_step_cost(proposal: Proposal, folds: Folds) -> float:
 
 def _likelier(proposal: Proposal, folds: Folds, reference: Proposal) -> bool:
     """Whether its one-step errors, which feedback cannot bias, beat the process model's."""
-    cost = _one_step_cost(proposal, folds) + LITTLE * folds.scored.size
+    # Each fitted weight gains a half by chance.
+    luck = np.count_nonzero(proposal.candidate.recurrence.network.weights) / 2
+    cost = _one_step_cost(proposal, folds) + LITTLE * folds.scored.size + luck
     return cost < folds.evidence.best.cost and cost < _one_step_cost(reference, folds)
 
 

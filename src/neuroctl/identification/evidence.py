@@ -124,6 +124,12 @@ def _settling(
     return settling if least < min(_FOLLOWS, adding / 2) else fits
 
 
+def _acts_at_once(best: ProcessFit, runs: Sequence[Run], rival: float = np.inf) -> bool:
+    """Whether inputs at lag 0 give a good free run, and better than none or a `rival`'s error."""
+    at_once, later = (_size(arx_errors(best, runs, lag)) for lag in (0, 1))
+    return at_once < min(_DIRECT_GAIN * min(later, rival), HARMLESS)
+
+
 def _in_loops(best: ProcessFit, runs: Sequence[Run], replies: Floats, regulated: Bools) -> Bools:
     """The inputs whose `replies` to the output are a controller's, which opposes its plant.
 
@@ -132,10 +138,9 @@ def _in_loops(best: ProcessFit, runs: Sequence[Run], replies: Floats, regulated:
     """
     closed = regulated | (np.abs(replies[:, 1:]).max(axis=1) > np.abs(replies[:, 0]))
     opposed = replies[:, 0] * best.pairs[:, GAIN] < 0
-    if opposed.any() and not closed.any() and np.abs(replies[opposed, 0]).max() < _FAINT:
-        delayed = min(_size(arx_errors(best, runs, 1)), _size(free_run_errors(best, runs)) / 2)
-        if _size(arx_errors(best, runs, 0)) < min(_DIRECT_GAIN * delayed, HARMLESS):
-            return np.asarray(closed)
+    faint = opposed.any() and not closed.any() and np.abs(replies[opposed, 0]).max() < _FAINT
+    if faint and _acts_at_once(best, runs, _size(free_run_errors(best, runs)) / 2):
+        return np.asarray(closed)
     return np.asarray(closed | opposed)
 
 
@@ -147,7 +152,8 @@ def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
     closed = _in_loops(best, runs, replies, regulated)
     if not closed.any():
         prompt = (best.pairs[best.terms[:, GAIN], DELAY] < 0.05).any() or not best.terms.any()
-        others = search(log, known, direct=True) if prompt or replies[:, 0].any() else fits
+        prompt = prompt or replies[:, 0].any() or _acts_at_once(best, runs)
+        others = search(log, known, direct=True) if prompt else fits
         direct = bool((others[0].pairs[:, DELAY] < 0).any()) and price(others[0]) < price(best)
         fits = others if direct else fits
     bands = np.zeros(len(log.u))
@@ -170,7 +176,7 @@ def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
     outrun = best.kind == SELF_REGULATING and _size(own) > _WORSE * _size(arx)
     trusted = missed < MUCH and not (outrun and missed > LITTLE)
     if not (trusted or direct or regulated.any()):
-        direct = _size(arx_errors(best, runs, 0)) < min(_DIRECT_GAIN * _size(arx), HARMLESS)
+        direct = _acts_at_once(best, runs)
     return Evidence(
         fits, known, closed, direct, waiting, missed, trusted, arx if outrun else own, bands
     )

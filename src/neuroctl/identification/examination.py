@@ -7,7 +7,7 @@ import numpy as np
 
 from neuroctl.dynamics.log import Log, Run, held, scaled_runs
 from neuroctl.dynamics.process import SELF_REGULATING, UNSTABLE
-from neuroctl.identification.diagnostics.feedback import regulation, unstable_growth
+from neuroctl.identification.diagnostics.feedback import is_dithered, regulation, unstable_growth
 from neuroctl.identification.diagnostics.screening import (
     excerpt,
     spike_notes,
@@ -18,6 +18,7 @@ from neuroctl.identification.diagnostics.screening import (
 from neuroctl.identification.evidence import HARMLESS, Evidence, gather
 from neuroctl.identification.fitting import in_pieces, past_dead_time
 from neuroctl.identification.holdout import Folds
+from neuroctl.identification.knowledge import contradiction
 from neuroctl.identification.process.structure import Knowledge, record
 from neuroctl.network.scaling import Scaling
 from neuroctl.runtime.arrays import Bools, Ints
@@ -39,6 +40,7 @@ class Examination:
         scaling: of the outputs and those inputs.
         unexcited: for each input, the output that its controller holds at a constant set-point,
             if that is all that moves it; else -1.
+        contradictions: of what the user stated.
     """
 
     log: Log
@@ -49,6 +51,7 @@ class Examination:
     evidence: list[Evidence]
     unexcited: Ints
     notes: list[str]
+    contradictions: list[str]
 
     def of_output(self, runs: Sequence[Run], o: int) -> tuple[list[Run], Scaling]:
         """The runs of this output alone, from where it answers logged inputs, with a scaling."""
@@ -161,8 +164,10 @@ def examine(log: Log, known: Sequence[Knowledge]) -> Examination:
     unexcited = np.where(laws.any(axis=0), np.abs(laws).argmax(axis=0), -1)
     for o in range(outputs) if _still_setpoint(log) else ():
         best = evidence[o].best  # A dither would explain most of the output.
-        if best.kind != SELF_REGULATING or np.nanstd(best.log.y - best.responses.sum(axis=0)) > 0.5:
-            unexcited[evidence[o].closed & (unexcited < 0)] = o
+        left = np.nanstd(best.log.y - best.responses.sum(axis=0))
+        dithered = [is_dithered(u, best.log.y) for u in record(jobs[o][0]).u]
+        excited = np.array(dithered) & (best.kind == SELF_REGULATING and left < 0.5)
+        unexcited[evidence[o].closed & ~excited & (unexcited < 0)] = o
     notes = spike_notes(log, odd)
     runs = _usable(without(whole, odd))
     if (rows := sum(len(run.y) for run in runs)) < len(log):
@@ -179,6 +184,11 @@ def examine(log: Log, known: Sequence[Knowledge]) -> Examination:
         evidence,
         unexcited,
         notes,
+        [
+            text
+            for name, own, told in zip(log.output_names, evidence, known, strict=True)
+            if told.any and (unexcited < 0).all() and (text := contradiction(name, own))
+        ],
     )
 
 

@@ -18,6 +18,7 @@ from neuroctl.network.scaling import Scaling
 from neuroctl.runtime.arrays import Floats
 
 FOLDS = 4
+_FEWEST_MOVES = 6  # With fewer, a withheld block holds the only move of its size.
 _KEPT = 10  # The first readings of a run set its initial state, and are never withheld.
 _LONG, _AMPLE = 4000, 150  # Readings, and independent ones, that leave little room to overfit.
 # Powers of a linear model's order, and of its ringing on steps that the log never made, by which
@@ -76,6 +77,8 @@ class Folds:
         self.scored = np.flatnonzero(np.concatenate(later))
         readings = self.y[self.scored]
         self.independent = readings.size / correlation_time(readings - readings.mean())
+        moves = np.diff(self.log.u).any(axis=0)
+        self.few_moves = bool(np.count_nonzero(moves) < _FEWEST_MOVES)
         self.long = readings.size >= _LONG
         self.ample = self.long and self.independent >= _AMPLE
         blocks = np.array_split(self.scored, 2 * FOLDS)

@@ -6,10 +6,16 @@ from typing import Any
 import numpy as np
 
 from neuroctl.dynamics.log import Log
+from neuroctl.dynamics.process import SELF_REGULATING
 from neuroctl.dynamics.recurrence import LONGEST_LAG
-from neuroctl.identification.process.structure import Knowledge
+from neuroctl.identification.diagnostics.adequacy import main_inputs
+from neuroctl.identification.evidence import Evidence
+from neuroctl.identification.process.fitting import ProcessFit
+from neuroctl.identification.process.structure import Knowledge, price, search
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError, choose, positive_number
+
+_REFUTED = 15.0  # A gain in log likelihood that chance does not give.
 
 
 def _by_name(given: Any, names: Sequence[str], what: str) -> list[Any]:
@@ -63,3 +69,28 @@ def stated(log: Log, dead_time: Any, sign: Any, integrating: Any) -> list[Knowle
         )
     known = np.array([given or 0 for given in signs], dtype=float)
     return [Knowledge(delays, known, None if kind is None else bool(kind)) for kind in kinds]
+
+
+def _tangents(fit: ProcessFit) -> tuple[Floats, Floats]:
+    """Each input's initial slope and effective dead time, roughly."""
+    gain, lag, second, _, delay = fit.pairs.T
+    settles = fit.kind == SELF_REGULATING
+    return (gain / (lag + 1), delay + second) if settles else (gain, delay + lag)
+
+
+def contradiction(output: str, evidence: Evidence) -> str | None:
+    """If a model free of the user's statements is far likelier, and unlike in what control needs."""
+    bound = evidence.best
+    free = search(bound.log, Knowledge.none(len(bound.pairs)), evidence.direct)[0]
+    (slopes, delays), (own_slopes, own_delays) = _tangents(free), _tangents(bound)
+    apart = np.abs(slopes - own_slopes) > np.maximum(np.abs(slopes), np.abs(own_slopes)) / 2
+    apart |= np.abs(delays - own_delays) > 3 + np.minimum(delays, own_delays)
+    if (
+        price(bound) < price(free) + _REFUTED * free.covariance[1]
+        or not apart[main_inputs(free)].any()
+    ):
+        return None
+    return (
+        f"The log of {output} contradicts the stated dead time, sign or integration. "
+        "Check the statement, or leave it out."
+    )

@@ -22,7 +22,6 @@ from neuroctl.identification.rectified import with_signs
 from neuroctl.identification.selection import EXACT, Choice, among_linear, among_networks, consensus
 from neuroctl.runtime.threads import map_jobs
 
-_FEWEST_MOVES = 6  # With fewer, a withheld block holds the only move of its size.
 _AT_THE_FLOOR = 1.05  # A free run with less than this many times the one-step error is all noise.
 _POOR = 0.4  # A scaled error so large that the output may have lost its sign.
 _OUTCLASSED = 3.0  # Where low orders have this many times the error, no more of them are tried.
@@ -76,10 +75,6 @@ class Search:
     def reference(self) -> Proposal:
         return process.proposal("process model", self.folds.evidence.best, self.folds)
 
-    @cached_property
-    def few_moves(self) -> bool:
-        return bool(np.count_nonzero(np.diff(self.folds.log.u).any(axis=0)) < _FEWEST_MOVES)
-
     @property
     def finished(self) -> bool:
         return self.unexcited or self.reference.score < EXACT or time.time() > self.deadline
@@ -89,14 +84,14 @@ class Search:
         """Whether the costly families have nothing to add."""
         own = self.folds.evidence
         noise = self.reference.score < _AT_THE_FLOOR * own.best.innovation
-        return self.finished or (not own.missed and (noise or self.few_moves))
+        return self.finished or (not own.missed and (noise or self.folds.few_moves))
 
     def run(self, joint: Sequence[Proposal], work: float) -> Outcome:
         """`joint` are models of all outputs together. `work` is in `neural.epoch_work`'s unit."""
         folds, own, linear = self.folds, self.folds.evidence, Choice.of(self.reference)
         tried, starts, choice = [self.reference], list[Proposal](), None
         settles = not (own.known.integrating or (folds.integrates and own.trusted))
-        sigmas = _SIGMAS[(not own.missed) + self.few_moves]
+        sigmas = _SIGMAS[(not own.missed) + self.folds.few_moves]
         if not self.finished:
             unbiased = [*arx.propose(folds), *joint] if settles else []
             simple = min(
@@ -106,12 +101,14 @@ class Search:
                 p.score for p in [*tried, *unbiased]
             ):
                 starts = output_error.propose(folds, settles)
-            tried += [p for p in unbiased if admissible(p, folds, self.reference, biased=False)]
+            tried += [
+                p for p in unbiased if admissible(p, folds, self.reference, self.folds.few_moves)
+            ]
             others = [*process.propose(folds, settles), *starts]
             tried += [p for p in others if admissible(p, folds, self.reference)]
             blend = among_linear(tried, min(self.size, _MOST_IN_A_LINEAR_BLEND))
             linear = blend if blend.beats(linear, sigmas) else linear
-        varied = not self.few_moves and folds.independent > 2 * len(folds.log.u)
+        varied = not self.folds.few_moves and folds.independent > 2 * len(folds.log.u)
         if varied and starts and linear.score > EXACT and not self.finished:
             choice, networks = self._networks(starts, linear, work)
             tried += networks

@@ -20,6 +20,7 @@ _SLOPE_RATIO = 2.0  # Of the ends of the slope's interval. A usual tuning has a 
 # A dead time may be uncertain by some samples, by its own size, or by a share of the lag: the last
 # because no usual tuning is much faster than that anyway.
 _SAMPLES, _OF_DEAD_TIME, _OF_LAG = 4.0, 1.0, 0.25
+_FADING = 5.0  # A wrong-way start about this many times the final effect leaves nothing to control.
 _MINOR = 0.25  # An input with less than this share of the largest effect need not be known well.
 _CLEAR = 10.0  # A test should move an output by this many times its disturbances.
 
@@ -56,12 +57,12 @@ class _Pair:
             )
         )
         u[1:, self.i] = 1.0
-        steps = np.nan_to_num(list(self.ensemble.responses(u))).clip(-1e100, 1e100)[:, 1:]
+        steps = np.nan_to_num(list(self.ensemble.responses(u))).clip(-1e100, 1e100)
         chords, rows = (steps[:, width:] - steps[:, :-width]) / width, np.arange(len(steps))
         rising = chords * np.sign(steps[:, -1:])
         at = np.argmax(rising >= 0.95 * rising.max(axis=1, keepdims=True), axis=1)
         slopes = chords[rows, at]
-        return slopes, (at - steps[rows, at] / np.where(slopes, slopes, 1)).clip(0)
+        return slopes, (at - 1 - steps[rows, at] / np.where(slopes, slopes, 1)).clip(0)
 
     @property
     def slopes(self) -> Floats:
@@ -98,12 +99,16 @@ class _Pair:
     def doubt(self) -> str | None:
         u, y, dt = self.log.input_names[self.i], self.log.output_names[self.o], self.log.dt or 1.0
         (low, high), (soon, late) = interval(self.slopes, _LEVEL), interval(self.delays, _LEVEL)
+        _, lag, _, lead, _ = self.ensemble.pairs[0, self.i]
+        if lead < -_FADING * lag and self.ensemble.kinds[0] == SELF_REGULATING:
+            return f"The effect of {u} on {y} fades or turns round, and little of it lasts."
         if low * high <= 0:
             return f"The log does not show whether {u} raises or lowers {y}."
         if max(low / high, high / low) > _SLOPE_RATIO:
             slopes = _span(self.slopes, 1 / dt)
             return f"The initial slope of {y} for each unit of {u} could be {slopes}."
-        lag = self["lag"][0] if self.ensemble.kinds[0] == SELF_REGULATING else 0.0
+        lag = np.quantile(self["lag"], 0.1, method="lower")
+        lag = lag if self.ensemble.kinds[0] == SELF_REGULATING else 0.0
         if late - soon > max(_SAMPLES, _OF_DEAD_TIME * np.median(self.delays), _OF_LAG * lag):
             return f"The dead time from {u} to {y} could be {_span(self.delays, dt)} {self._unit}."
         return None
@@ -131,11 +136,21 @@ class _Pair:
 
     def setpoint_test(self) -> str:
         size = float(f"{_CLEAR / 2 * np.nanstd(self.log.y[:, self.o]):.2g}")
-        return self._test("Move the set-point", show(size))
+        return self._test(f"Move the set-point of {self.log.output_names[self.o]}", show(size))
+
+
+def _coupling(ensembles: Sequence[Ensemble], moving: list[int]) -> list[str]:
+    gains = np.stack([own.measures["gain"][:, moving] for own in ensembles], axis=1)
+    gains = gains[np.isfinite(gains).all(axis=(1, 2))]
+    if not (len(gains) and len(moving) == len(ensembles) > 1):
+        return []
+    if np.prod(interval(np.linalg.slogdet(gains).sign, _LEVEL)) > 0:
+        return []
+    return ["The gain matrix may be singular, so that the outputs cannot all be set at will."]
 
 
 def judge(examined: Examination, ensembles: Sequence[Ensemble]) -> Verdict:
-    log, faults, remarks = examined.log, list[str](), list[str]()
+    log, faults, remarks = examined.log, list(examined.contradictions), list[str]()
     for i, o in zip(examined.moving, examined.unexcited.tolist(), strict=True):
         if o >= 0:
             u, y = log.input_names[i], log.output_names[o]
@@ -170,6 +185,7 @@ def judge(examined: Examination, ensembles: Sequence[Ensemble]) -> Verdict:
                 f"{log.input_names[a]} and {log.input_names[b]} move together. "
                 "Step them one at a time."
             )
+    remarks += _coupling(ensembles, examined.moving)
     unseen = [name for i, name in enumerate(log.input_names) if i not in used]
     if unseen and not faults:
         remarks.append(

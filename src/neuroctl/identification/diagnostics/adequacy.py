@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.special import chdtri
 
 from neuroctl.dynamics.log import Run, delayed, held
 from neuroctl.dynamics.process import DELAY, SELF_REGULATING, UNSTABLE, respond
@@ -14,9 +15,9 @@ from neuroctl.network.scaling import Scaling
 from neuroctl.runtime.arrays import Bools, Floats
 from neuroctl.runtime.errors import InputError
 
-_CHANCE = 3.5  # Standard deviations of a chi-squared test that luck seldom reaches.
+_CHANCE = 1e-3  # That of a false alarm in each chi-squared test.
 _MINOR = 0.1  # An input whose response is this small beside the largest has no sure dead time.
-_ARX_ORDER = 8
+_ARX_ORDER, _FEW_RUNS = 8, 8
 
 
 def main_inputs(fit: ProcessFit) -> Bools:
@@ -36,14 +37,17 @@ def _suspects(fit: ProcessFit) -> Iterator[Floats]:
         bends = np.empty((3, rows))
         for bent, out in zip((u**2, u**3, u * level), bends, strict=True):
             respond(np.r_[1, pair[1:]], fit.kind != SELF_REGULATING, bent, fit.log.first, out)
-        yield np.vstack([bank.states(delayed(u, max(int(pair[DELAY]) - 2, 0))).T, bends])
+        runs, lag = np.split(u, np.flatnonzero(fit.log.first)[1:]), max(int(pair[DELAY]) - 2, 0)
+        yield np.vstack([np.vstack([bank.states(delayed(run, lag)) for run in runs]).T, bends])
 
 
 def missed_share(fit: ProcessFit) -> float:
     """The share of the one-step errors that the inputs still explain; 0 unless it beats chance."""
     (errors, precisions), missed = fit.residuals, 0.0
     known, trend = np.count_nonzero(precisions), np.linspace(0, 1, errors.size)
-    own = np.vstack([fit.scoring()[2], fit.whitened(np.array([trend, trend**2]))])
+    run = np.cumsum(fit.log.first)  # A few runs may each have an offset, as on different days.
+    levels = run == np.arange(1, 1 + run[-1] * (1 < run[-1] <= _FEW_RUNS))[:, None]
+    own = np.vstack([fit.scoring()[2], fit.whitened(np.vstack([trend, trend**2, levels]))])
 
     def explained(X: Floats) -> float:
         X = X / (np.linalg.norm(X, axis=1, keepdims=True) + 1e-300)
@@ -53,7 +57,7 @@ def missed_share(fit: ProcessFit) -> float:
     for group in _suspects(fit):
         more = explained(np.vstack([fit.whitened(group), own])) - already
         share = more / float(errors @ errors + 1e-3 * known)
-        if known * share > len(group) + _CHANCE * np.sqrt(2 * len(group)):
+        if known * share > chdtri(len(group), _CHANCE):
             missed = max(missed, share - len(group) / known)
     return missed
 

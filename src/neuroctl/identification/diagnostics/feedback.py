@@ -11,7 +11,10 @@ from neuroctl.runtime.arrays import Bools, Floats
 # The law is tested on changes over this share of the log, which dead bands hardly blur.
 _SPANS = 25
 _LAWFUL = 0.45  # A controller's law leaves at most this share of such changes unexplained.
-_EXACT = 0.05  # A proportional law alone looks like a static plant, and must be all but exact.
+_EXACT = 0.005  # A proportional law alone looks like a static plant, and must be all but exact.
+_LEAP = 0.5  # A move of this many spreads of an input was made on purpose.
+_SATURATED = 0.02  # An input that spends this share of the log at its extreme is at a limit there.
+_FEWEST_MOVES = 20  # To test a law on.
 _ARX_ORDER = 16
 _E_FOLDS = 20  # Of growth over the log. An integrator's estimated pole strays by a few at most.
 _PAST = 24  # Lags of an input that foretell it.
@@ -23,15 +26,51 @@ def is_stepped(u: Floats) -> bool:
     return bool(np.mean(np.diff(u) == 0) > 0.5)
 
 
+def is_planned(u: Floats) -> bool:
+    """Whether it also leaps when it does move, as no controller's rounded or held output does."""
+    moves = np.diff(u)
+    return is_stepped(u) and bool(moves @ moves > _LEAP**2 * u.var() * np.count_nonzero(moves))
+
+
+def _quantum(u: Floats) -> float:
+    moves = np.abs(np.diff(u))
+    return float(moves[moves > 0].min(initial=np.inf))
+
+
+def _at_a_limit(u: Floats) -> Bools:
+    ends = [u == end for end in (u.min(), u.max())]
+    return np.asarray(np.sum([end * (end.mean() > _SATURATED) for end in ends], axis=0) > 0)
+
+
+def _proportional(u: Floats, y: Floats) -> int:
+    """The sign of the gain if each new u is y times that, exactly or rounded; else 0."""
+    free, moved = ~_at_a_limit(u), np.diff(u, prepend=u[0]) != 0
+    if np.count_nonzero(free & moved) < _FEWEST_MOVES:
+        return 0
+    for read in (y, delayed(y, 1)):
+        for rows in (free, free & moved):
+            gain, level = regress(read[rows, None], u[rows, None])[0]
+            left = u[rows] - gain * read[rows] - level
+            exact = left.std() < _EXACT * u.std() and not is_planned(u)
+            # Rounding leaves errors that fill half a step either way, and never pass it.
+            steps = np.abs(left) / _quantum(u)
+            if exact or (np.quantile(steps, 0.995) < 0.6 and np.median(steps) > 0.18):
+                return int(np.sign(gain))
+    return 0
+
+
 def regulation(u: Floats, y: Floats, first: Bools) -> int:
     """The sign of du/dy if a PI law with a constant set-point accounts for all moves of u; else 0.
 
     Such a log relates u to y through the controller, and says nothing of the plant.
     """
-    run, y = np.cumsum(first), np.nan_to_num(held(y[:, None])[:, 0] - np.nanmean(y))
+    y = np.nan_to_num(held(y[:, None])[:, 0] - np.nanmean(y))
+    run = np.cumsum(first | (_at_a_limit(u) & (not is_planned(u))))
     span = max(min(len(u) // _SPANS, int(np.bincount(run).max()) // 4), 1)
     terms = np.column_stack([u, y, np.diff(y, prepend=y[0]), np.cumsum(y)])
     changes = (terms[span:] - terms[:-span])[run[span:] == run[:-span]]
+    if len(changes) < _FEWEST_MOVES:
+        return 0
     moves, terms = changes[:, :1], changes[:, 1:]
 
     def law(columns: int) -> tuple[Floats, float]:
@@ -40,14 +79,22 @@ def regulation(u: Floats, y: Floats, first: Bools) -> int:
 
     (gains, left), (_, without_integral) = law(3), law(2)
     proportional = abs(gains[0]) * terms[:, 0].std() > left
-    integral = left < _LAWFUL * without_integral and not (proportional and gains[0] * gains[2] < 0)
-    if integral or (left < _EXACT * moves.std() and not is_stepped(u) and _instant(u, y)):
-        return int(np.sign(gains[2] if integral else gains[0]))
-    return 0
+    if left < _LAWFUL * without_integral and not (proportional and gains[0] * gains[2] < 0):
+        return int(np.sign(gains[2]))
+    return _proportional(u, y)
 
 
-def _instant(u: Floats, y: Floats) -> bool:
-    return bool(abs(np.corrcoef(np.diff(u), np.diff(y))[0, 1]) > 1 - _EXACT**2)
+def is_dithered(u: Floats, y: Floats) -> bool:
+    """Whether an input makes moves, beyond its rounding, that nothing before them accounts for."""
+    y = np.nan_to_num(held(y[:, None]))
+    past = np.hstack([y, *(delayed(v, lag) for v in (y, u[:, None]) for lag in range(1, 4))])
+    free = np.convolve(_at_a_limit(u) & (not is_planned(u)), np.ones(4))[: len(u)] == 0
+    rows = np.flatnonzero(free & (np.diff(u, prepend=u[0]) != 0))
+    if rows.size < _FEWEST_MOVES:
+        return is_planned(u)
+    gains = regress(past[rows], u[rows, None])[0]
+    largest = np.sort(np.abs(u[rows] - past[rows] @ gains[:-1] - gains[-1]))[-3]
+    return is_planned(u) or bool(largest > max(_LEAP * u.std(), 2 * _quantum(u)))
 
 
 def _standard(values: Floats) -> Floats:

@@ -9,10 +9,12 @@ from scipy.ndimage import median_filter
 from neuroctl.dynamics.correlations import correlation_time
 from neuroctl.dynamics.log import Log, Run, checked, held, unwrap
 from neuroctl.dynamics.signals import Signals
+from neuroctl.identification.diagnostics.feedback import is_planned
 from neuroctl.identification.filters import regress
 from neuroctl.runtime.arrays import Bools, Floats
 
 _SPIKE = 3.0  # Times the 90th percentile of the steps between readings: 7 sigma of white noise.
+_DROPOUT = 10.0  # Likewise, for the leaps to and from a dead value.
 
 
 def excerpt(runs: Sequence[Run], rows: int, pieces: int = 2) -> list[Run]:
@@ -40,13 +42,27 @@ def sticks_out(values: Floats) -> Floats:
     return np.asarray(values - median_filter(values, 5, mode="mirror"))
 
 
+def _dropouts(y: Floats) -> Bools:
+    """Where a live signal leaps to one dead value, such as 0, stays there a while and leaps back."""
+    steps, found = np.diff(y), np.zeros(y.size, bool)
+    if np.mean(steps == 0) < 0.5:
+        moves = np.flatnonzero(steps)
+        sizes = steps[moves] / (_DROPOUT * np.quantile(np.abs(steps[moves]), 0.9))
+        pairs = (np.minimum(abs(sizes[:-1]), abs(sizes[1:])) > 1) & (sizes[:-1] * sizes[1:] < 0)
+        for at in np.flatnonzero(pairs & (np.diff(moves) > 2)):
+            found[moves[at] + 1 : moves[at + 1] + 1] = True
+    return found
+
+
 def spikes(run: Run) -> Bools:
-    """Readings that leap away for a sample or two."""
+    """Readings that leap away for a sample or two, or that drop out."""
     found = np.zeros(run.y.shape, dtype=bool)
     for o, column in enumerate(run.y.T):
         rows = np.flatnonzero(~np.isnan(column))
         if rows.size < max(30, 0.7 * column.size):
             continue
+        dead = _dropouts(column[rows])
+        found[rows[dead], o], rows = True, rows[~dead]
         y = column[rows]
         leap = sticks_out(y)
         limit = max(_SPIKE * np.quantile(np.abs(np.diff(y)), 0.9), 0.2 * y.std())
@@ -138,6 +154,8 @@ def hides_dead_time(runs: Sequence[Run]) -> Bools:
     u = np.concatenate([run.u for run in runs])
     hidden = ~np.any([np.ptp(run.u, axis=0) for run in runs], axis=0)
     for i in np.flatnonzero(~hidden):
+        if any(is_planned(run.u[:, i]) for run in runs):
+            continue
         gap = max(round(correlation_time(u[:, i] - u[:, i].mean()) / 2), 1)
         rows = np.concatenate(
             [np.column_stack([v[2 * gap :, i], v[gap:-gap, i], v[: -2 * gap, i]]) for v, _ in runs]

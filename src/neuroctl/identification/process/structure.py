@@ -68,6 +68,16 @@ class Knowledge:
     integrating: bool | None = None
     growth: float = 0.0
 
+    @classmethod
+    def none(cls, inputs: int) -> "Knowledge":
+        return cls(np.full((2, inputs), np.nan), np.zeros(inputs))
+
+    @property
+    def any(self) -> bool:
+        return bool(
+            self.signs.any() or np.isfinite(self.delays).any() or self.integrating is not None
+        )
+
 
 def record(runs: Sequence[Run]) -> Record:
     u, y = (np.concatenate(part) for part in zip(*runs, strict=True))
@@ -317,7 +327,9 @@ def step_model(steps: Floats, kind: int, precision: float) -> Floats:
     log = record(
         [Run(np.r_[rest, np.ones(len(steps))][:, None], np.r_[rest, steps / size][:, None])]
     )
-    start = output_error(blank(log, kind, Knowledge(np.full((2, 1), np.nan), np.zeros(1))))
+    start = output_error(
+        blank(log, kind, Knowledge.none(1), bool(abs(steps[0]) > precision * size))
+    )
     start.free[:NOISES], start.x[START] = False, start.bounds[0, START]
     start.x[WHITE] = math.log(precision**2 * len(steps) / 10)  # As if it had ten readings.
     own = _Search()
