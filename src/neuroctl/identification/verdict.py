@@ -10,6 +10,7 @@ from neuroctl.dynamics.correlations import correlation_time
 from neuroctl.dynamics.log import Log
 from neuroctl.dynamics.process import DELAY, SELF_REGULATING
 from neuroctl.dynamics.uncertainty import Ensemble, Verdict, interval
+from neuroctl.identification.diagnostics.feedback import is_planned
 from neuroctl.identification.diagnostics.screening import hides_dead_time, move_together
 from neuroctl.identification.examination import Examination
 from neuroctl.runtime.arrays import Floats
@@ -99,7 +100,9 @@ class _Pair:
     def doubt(self) -> str | None:
         u, y, dt = self.log.input_names[self.i], self.log.output_names[self.o], self.log.dt or 1.0
         (low, high), (soon, late) = interval(self.slopes, _LEVEL), interval(self.delays, _LEVEL)
-        _, lag, _, lead, _ = self.ensemble.pairs[0, self.i]
+        _, lag, _, lead, delay = self.ensemble.pairs[0, self.i]
+        if delay < -0.5 and lag < 1 and not is_planned(self.log.u[:, self.i]):
+            return f"{u} and {y} move as one, as they would if a controller set {u} from {y}."
         if lead < -_FADING * lag and self.ensemble.kinds[0] == SELF_REGULATING:
             return f"The effect of {u} on {y} fades or turns round, and little of it lasts."
         if low * high <= 0:
