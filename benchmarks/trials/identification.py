@@ -4,9 +4,12 @@
 The method was developed on seeds below 1000.
 """
 
+import os
 import sys
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +85,16 @@ def outcome(seed):
     return found
 
 
+def one_core():
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+
+
+def outcomes(seeds):
+    """Side by side, on one core each."""
+    with ProcessPoolExecutor(mp_context=get_context("spawn"), initializer=one_core) as pool:
+        return pd.DataFrame(pool.map(outcome, seeds))
+
+
 def tables(results):
     good, poor = results[results.informative], results[~results.informative]
 
@@ -124,10 +137,10 @@ def tables(results):
 
 
 def run(data: Path | None) -> list[Table]:
-    return tables(pd.DataFrame(map(outcome, FRESH)))
+    return tables(outcomes(FRESH))
 
 
 if __name__ == "__main__":
-    results = pd.DataFrame(map(outcome, range(int(sys.argv[1]), int(sys.argv[2]))))
+    results = outcomes(range(int(sys.argv[1]), int(sys.argv[2])))
     missed = np.where(results.informative, ~(results.right & results.passed), results.passed)
     print(results[missed].to_string(), *map(markdown, tables(results)), sep="\n\n")

@@ -44,7 +44,7 @@ def _likelier(proposal: Proposal, folds: Folds, reference: Proposal) -> bool:
     # Each fitted weight gains a half by chance.
     luck = np.count_nonzero(proposal.candidate.recurrence.network.weights) / 2
     cost = _one_step_cost(proposal, folds) + LITTLE * folds.scored.size + luck
-    return cost < folds.evidence.best.cost and cost < _one_step_cost(reference, folds)
+    return bool(cost < folds.evidence.best.cost and cost < _one_step_cost(reference, folds))
 
 
 def _has_signs(proposal: Proposal, folds: Folds, signs: Floats) -> bool:

@@ -79,7 +79,7 @@ def _tangents(fit: ProcessFit) -> tuple[Floats, Floats]:
 
 
 def contradiction(output: str, evidence: Evidence) -> str | None:
-    """If a model free of the user's statements is far likelier, and unlike in what control needs."""
+    """If a model free of the user's statements is far likelier, and differs where it matters."""
     bound = evidence.best
     free = search(bound.log, Knowledge.none(len(bound.pairs)), evidence.direct)[0]
     (slopes, delays), (own_slopes, own_delays) = _tangents(free), _tangents(bound)

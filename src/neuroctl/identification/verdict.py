@@ -8,7 +8,7 @@ import numpy as np
 
 from neuroctl.dynamics.correlations import correlation_time
 from neuroctl.dynamics.log import Log
-from neuroctl.dynamics.process import DELAY, SELF_REGULATING
+from neuroctl.dynamics.process import DELAY, LAG, SELF_REGULATING
 from neuroctl.dynamics.uncertainty import Ensemble, Verdict, interval
 from neuroctl.identification.diagnostics.feedback import is_planned
 from neuroctl.identification.diagnostics.screening import hides_dead_time, move_together
@@ -100,9 +100,7 @@ class _Pair:
     def doubt(self) -> str | None:
         u, y, dt = self.log.input_names[self.i], self.log.output_names[self.o], self.log.dt or 1.0
         (low, high), (soon, late) = interval(self.slopes, _LEVEL), interval(self.delays, _LEVEL)
-        _, lag, _, lead, delay = self.ensemble.pairs[0, self.i]
-        if delay < -0.5 and lag < 1 and not is_planned(self.log.u[:, self.i]):
-            return f"{u} and {y} move as one, as they would if a controller set {u} from {y}."
+        _, lag, _, lead, _ = self.ensemble.pairs[0, self.i]
         if lead < -_FADING * lag and self.ensemble.kinds[0] == SELF_REGULATING:
             return f"The effect of {u} on {y} fades or turns round, and little of it lasts."
         if low * high <= 0:
@@ -173,8 +171,13 @@ def judge(examined: Examination, ensembles: Sequence[Ensemble]) -> Verdict:
             ]
         for pair in (pair for pair in pairs if pair.effect):
             doubt = pair.doubt()
+            u, found = (
+                log.input_names[pair.i],
+                examined.evidence[pair.o].best.pairs[pairs.index(pair)],
+            )
+            if found[DELAY] < -0.5 and found[LAG] < 1 and not is_planned(log.u[:, pair.i]):
+                doubt = f"{u} and {name} move as one, as if a controller set {u} from {name}."
             if hidden[pair.i]:
-                u = log.input_names[pair.i]
                 doubt = f"{u} never moves abruptly enough to tell its dead time from a lag."
             # A loop is closed through an output's largest effect or an input's; the rest couple.
             own = max(row[pairs.index(pair)].effect for row in table)

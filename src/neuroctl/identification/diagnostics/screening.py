@@ -43,7 +43,7 @@ def sticks_out(values: Floats) -> Floats:
 
 
 def _dropouts(y: Floats) -> Bools:
-    """Where a live signal leaps to one dead value, such as 0, stays there a while and leaps back."""
+    """Where a live signal leaps to one dead value, such as 0, stays a while and leaps back."""
     steps, found = np.diff(y), np.zeros(y.size, bool)
     if np.mean(steps == 0) < 0.5:
         moves = np.flatnonzero(steps)
