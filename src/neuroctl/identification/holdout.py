@@ -11,7 +11,7 @@ from neuroctl.dynamics.log import Run, scaled_runs, with_outputs
 from neuroctl.dynamics.process import SELF_REGULATING
 from neuroctl.identification.evidence import Evidence
 from neuroctl.identification.fitting import Candidate, on_runs
-from neuroctl.identification.penalties import Steps
+from neuroctl.identification.penalties import Steps, restart_errors
 from neuroctl.identification.process.likelihood import Record
 from neuroctl.identification.process.structure import record
 from neuroctl.network.scaling import Scaling
@@ -124,6 +124,13 @@ class Folds:
     @cached_property
     def steps(self) -> Steps:
         return Steps(self.runs, self.scaling, self.integrates)
+
+    def restart_penalty(self, candidate: Candidate, score: float) -> float:
+        """The factor by which errors grow if it must find its state from a few readings."""
+        gaps = [finite(gap) for gap in restart_errors(candidate, self.runs)]
+        if self.integrates:
+            gaps = [gap[self.horizon :] - gap[: -self.horizon] for gap in gaps]
+        return float(np.hypot(1, size_of(np.array([size_of(gap) for gap in gaps])) / score))
 
     def cross_validated(
         self, name: str, candidate: Candidate, refit: Callable[[int], Candidate]

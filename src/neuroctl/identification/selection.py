@@ -17,7 +17,7 @@ from neuroctl.training.ensemble import blend, clear_gain
 _SHORTLIST, _BLOCKS = 8, 4  # Proposals that a blend may draw on, and blocks in each fold.
 _MUST_GAIN = 0.97  # A plainer model is worth this much in error.
 EXACT = 1e-5  # A scaled error that leaves nothing to gain, so that the penalties alone decide.
-# A network has no say if another, not much larger, is this much better both fitted and held out.
+# On a long log, a network has no say if one of its size is this much better, fitted and held out.
 _CLEARLY = 1.25
 _NEW_ROWS = 20_000
 
@@ -135,7 +135,8 @@ def consensus(
     expected = fitted**trust * held_out ** (1 - trust) * penalties
     faults = np.array([fitted * penalties, held_out * penalties, weights]).T
     margins = np.array([_CLEARLY, _CLEARLY, 1 / _CLEARLY])
-    expected[(margins * faults[None] < faults[:, None]).all(axis=2).any(axis=1)] *= 100
+    outclassed = (margins * faults[None] < faults[:, None]).all(axis=2).any(axis=1)
+    expected[outclassed & folds.long] *= 100
     median = np.quantile(runs, 0.5, axis=0, weights=expected**-2.0, method="inverted_cdf")
     stray = np.array([size_of(run - median) for run in runs])
     say = expected ** -(2 + 2 * min(folds.independent / 100, 1)) / (

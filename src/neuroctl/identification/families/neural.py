@@ -16,7 +16,7 @@ from neuroctl.dynamics.log import Run
 from neuroctl.identification.fitting import Candidate, on_runs, refine
 from neuroctl.identification.growth import grow, with_earlier_taps, with_state
 from neuroctl.identification.holdout import FOLDS, Folds, Proposal, finite, size_of
-from neuroctl.identification.penalties import creep, restart_errors, runs_away
+from neuroctl.identification.penalties import creep, runs_away
 from neuroctl.identification.rectified import rectified
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.threads import map_jobs
@@ -95,11 +95,8 @@ def entries(
 
 def penalty(folds: Folds, candidate: Candidate, score: float) -> float:
     """For ringing on steps, creeping, running away, and losing its way on a restart in mid-log."""
-    gaps = [finite(gap) for gap in restart_errors(candidate, folds.runs)]
-    if folds.integrates:
-        gaps = [gap[folds.horizon :] - gap[: -folds.horizon] for gap in gaps]
     factor = folds.steps.total_variation(candidate) ** (0.5 if folds.steps.smooth else 0.15)
-    factor *= math.hypot(1, size_of(np.array([size_of(gap) for gap in gaps])) / score)
+    factor *= folds.restart_penalty(candidate, score)
     if folds.integrates and folds.steps.smooth:
         factor *= math.hypot(
             1, size_of(finite(creep(candidate, folds.runs))) / max(candidate.error, score)

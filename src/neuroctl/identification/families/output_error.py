@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -76,7 +77,11 @@ def _by_order(folds: Folds, job: tuple[str, tuple[int, ...]]) -> list[Proposal]:
         if found and (stalled or order > min(most, folds.scored.size / 4 / (2 + len(job[1])))):
             break
         model = fitted(order)
-        found.append(folds.cross_validated(job[0], model, partial(_refit, folds, model)))
+        new = folds.cross_validated(job[0], model, partial(_refit, folds, model))
+        # A slow state can follow drift from a start that only the whole log reveals.
+        if not folds.integrates and radius(model.recurrence) > math.exp(-2 / (_SLOW * folds.rows)):
+            new = replace(new, penalty=new.penalty * folds.restart_penalty(model, new.score))
+        found.append(new)
     return found
 
 
