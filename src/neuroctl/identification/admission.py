@@ -66,8 +66,7 @@ def admissible(proposal: Proposal, folds: Folds, reference: Proposal, biased: bo
     own, closed = folds.evidence, folds.evidence.closed.any()
     if closed and biased and proposal.score > HARMLESS * (1 if own.trusted else _NO_FALLBACK):
         return False
-    flexible = biased and (proposal.candidate.units or folds.few_moves)
-    doubtful = own.trusted and (closed or (flexible and not own.missed))
+    doubtful = own.trusted and (closed or (biased and not own.missed))
     plain = (closed or folds.integrates) and proposal.score < _BEYOND_BIAS * reference.score
     if doubtful and not plain:
         better = proposal.score < reference.score or proposal.candidate.units
