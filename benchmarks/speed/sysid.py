@@ -126,7 +126,6 @@ def costs():
     rows = [
         ["stepper.step, us", 1e3 * best_time(lambda: [stepper.step(a) for a, _ in pairs])],
         ["adapter.step, us", 1e3 * best_time(lambda: [adapter.step(*pair) for pair in pairs])],
-        ["identify on 1,000 rows, s", best_time(lambda: nc.identify(nc.Log(u, y)), repeats=1)],
     ]
     setup = (
         "import numpy as np, neuroctl as nc, scipy.signal as s\n"
