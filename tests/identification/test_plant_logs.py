@@ -424,3 +424,10 @@ def test_a_singular_gain_matrix_is_remarked_on():
     y = np.column_stack([lag(u.sum(axis=1), 10), lag(u.sum(axis=1), 15)])
     model = nc.identify(nc.Log(u, y + rng.normal(0, 0.05, y.shape)), effort=0.1)
     assert "may be singular" in str(model.verdict)
+
+
+def test_the_inverse_of_a_pi_law_is_never_passed():
+    rng = np.random.default_rng(0)
+    y = np.round(lag(rng.normal(0, 1, 1500), 5) + rng.normal(0, 0.05, 1500), 1)
+    u = -2 * y - 0.02 * lfilter([1], [1, -0.999], y) + rng.normal(0, 0.02, 1500)
+    assert not nc.identify(nc.Log(u, y), effort=0.1).verdict.fit_for_control

@@ -8,7 +8,7 @@ import numpy as np
 
 from neuroctl.dynamics.correlations import correlation_time
 from neuroctl.dynamics.log import Log
-from neuroctl.dynamics.process import DELAY, LAG, SELF_REGULATING
+from neuroctl.dynamics.process import DELAY, SELF_REGULATING
 from neuroctl.dynamics.uncertainty import Ensemble, Verdict, interval
 from neuroctl.identification.diagnostics.feedback import is_planned
 from neuroctl.identification.diagnostics.screening import hides_dead_time, move_together
@@ -140,6 +140,13 @@ class _Pair:
         return self._test(f"Move the set-point of {self.log.output_names[self.o]}", show(size))
 
 
+def _like_a_controller(pair: Floats) -> bool:
+    """Whether it is the inverse of a P law, which is static, or of a PI law, which then fades."""
+    _, lag, second, lead, delay = pair
+    fades = lead > _FADING * lag and second < lead / lag
+    return bool((delay < -0.5 and lag < 1) or (delay < 0.5 and lag > 1 and fades))
+
+
 def _coupling(ensembles: Sequence[Ensemble], moving: list[int]) -> list[str]:
     gains = np.stack([own.measures["gain"][:, moving] for own in ensembles], axis=1)
     gains = gains[np.isfinite(gains).all(axis=(1, 2))]
@@ -175,7 +182,7 @@ def judge(examined: Examination, ensembles: Sequence[Ensemble]) -> Verdict:
                 log.input_names[pair.i],
                 examined.evidence[pair.o].best.pairs[pairs.index(pair)],
             )
-            if found[DELAY] < -0.5 and found[LAG] < 1 and not is_planned(log.u[:, pair.i]):
+            if _like_a_controller(found) and not is_planned(log.u[:, pair.i]):
                 doubt = f"{u} and {name} move as one, as if a controller set {u} from {name}."
             if hidden[pair.i]:
                 doubt = f"{u} never moves abruptly enough to tell its dead time from a lag."
