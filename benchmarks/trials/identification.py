@@ -20,7 +20,7 @@ from benchmarks.common import markdown
 from benchmarks.trials.plants import tangent, trial
 from neuroctl.runtime.summary import Table
 
-FRESH = range(6000, 6250)
+FRESH = range(5000, 5300)
 KINDS = {1: "self-regulating", 0: "integrating", -1: "unstable"}
 # The plants that are of the form of `process_models`, so that its numbers have true values.
 OF_PROCESS_FORM = {
