@@ -108,10 +108,14 @@ def radius(linear: Recurrence) -> float:
     return float(poles(linear).max(initial=0))
 
 
+def transition(rec: Recurrence) -> Floats:
+    """The state transition matrix where every scaled signal is 0."""
+    return Jacobian.at(rec, np.zeros(len(rec.scaling))).update(*rec.slots)
+
+
 def poles(linear: Recurrence) -> Floats:
     """The magnitudes of the poles, largest first."""
-    transition = Jacobian.at(linear, np.zeros(len(linear.scaling))).update(*linear.slots)
-    return np.sort(np.abs(np.linalg.eigvals(transition)))[::-1].astype(float)
+    return np.sort(np.abs(np.linalg.eigvals(transition(linear))))[::-1].astype(float)
 
 
 def stabilised(linear: Recurrence, limit: float = 1.0) -> Recurrence:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from neuroctl.dynamics.equilibrium import settle, step_responses
-from neuroctl.dynamics.jacobian import Jacobian
+from neuroctl.dynamics.linearization import transition
 from neuroctl.dynamics.log import Run
 from neuroctl.dynamics.process import DELAY, GAIN, LAG
 from neuroctl.identification.diagnostics.adequacy import main_inputs
@@ -24,8 +24,7 @@ def _follows_drift(proposal: Proposal, folds: Folds) -> bool:
     if (own.missed and not folds.few_moves) or folds.integrates:
         return False
     slow = max(_SLOW * longest, _SLOWER * own.best.pairs[:, LAG].max())
-    rec = proposal.candidate.recurrence
-    poles = np.linalg.eigvals(Jacobian.at(rec, np.zeros(len(rec.scaling))).update(*rec.slots))
+    poles = np.linalg.eigvals(transition(proposal.candidate.recurrence))
     return bool(np.abs(1 - poles).min() < 1 / slow)
 
 

@@ -80,7 +80,7 @@ def _usable(runs: Sequence[Run]) -> list[Run]:
 def _regulation(log: Log, runs: Sequence[Run]) -> Ints:
     """(outputs, inputs): the sign of each law that alone moves an input, in manual mode or not."""
     u, y = (np.concatenate(part) for part in zip(*runs, strict=True))
-    first = np.concatenate([np.arange(len(run.y)) == 0 for run in runs])
+    first = record(runs).first
     auto = np.ones(len(u), bool) if log.mode is None else log.mode
     first |= np.diff(auto, prepend=False)
     by_hand = (np.diff(u, axis=0, prepend=u[:1])[~auto & ~first] != 0).any(axis=0)

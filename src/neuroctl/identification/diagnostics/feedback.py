@@ -86,15 +86,17 @@ def regulation(u: Floats, y: Floats, first: Bools) -> int:
 
 def is_dithered(u: Floats, y: Floats) -> bool:
     """Whether an input makes moves, beyond its rounding, that nothing before them accounts for."""
+    if is_planned(u):
+        return True
     y = np.nan_to_num(held(y[:, None]))
     past = np.hstack([y, *(delayed(v, lag) for v in (y, u[:, None]) for lag in range(1, 4))])
-    free = np.convolve(_at_a_limit(u) & (not is_planned(u)), np.ones(4))[: len(u)] == 0
+    free = np.convolve(_at_a_limit(u), np.ones(4))[: len(u)] == 0
     rows = np.flatnonzero(free & (np.diff(u, prepend=u[0]) != 0))
     if rows.size < _FEWEST_MOVES:
-        return is_planned(u)
+        return False
     gains = regress(past[rows], u[rows, None])[0]
     largest = np.sort(np.abs(u[rows] - past[rows] @ gains[:-1] - gains[-1]))[-3]
-    return is_planned(u) or bool(largest > max(_LEAP * u.std(), 2 * _quantum(u)))
+    return bool(largest > max(_LEAP * u.std(), 2 * _quantum(u)))
 
 
 def _standard(values: Floats) -> Floats:
