@@ -39,7 +39,7 @@ def test_identify_and_simulate_a_log_with_a_gap(cli):
     table.assign(time=table.time / 5).to_csv("fast.csv", index=False)
     done = cli("simulate", "o/model.json", "fast.csv")
     assert done.status == 2
-    assert "sample time is 5, but the log's is 1" in done.err
+    assert "sample time is 5 s, but the log's is 1 s" in done.err
 
 
 def test_set_points_mode_and_knowledge_reach_the_model(cli):

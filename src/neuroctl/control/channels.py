@@ -25,6 +25,7 @@ class Channels:
         low, high, rate: the limits of each manipulated input, and of its change in one sample.
         logged: the lowest and highest logged value of each of `inputs + outputs`, if known.
         periods: at which each output wraps, or 0; None if none does.
+        time_unit: that of `dt`, if a model stated it.
     """
 
     inputs: tuple[str, ...]
@@ -38,6 +39,7 @@ class Channels:
     rate: Floats
     logged: Floats | None = None
     periods: Floats | None = None
+    time_unit: str | None = None
 
     def __post_init__(self) -> None:
         if not self.manipulated or not self.controlled:
@@ -94,7 +96,8 @@ class Channels:
             logged = np.hstack([own.input_range, own.output_range])
         outputs = _pick(controlled, own.outputs, "output")
         box = _limits(limits, rate, inputs)
-        return cls(own.inputs, own.outputs, inputs, outputs, (), own.dt, *box, logged, own.periods)
+        known = logged, own.periods, own.time_unit
+        return cls(own.inputs, own.outputs, inputs, outputs, (), own.dt, *box, *known)
 
     @cached_property
     def limits(self) -> Floats:

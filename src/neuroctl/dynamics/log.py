@@ -86,7 +86,8 @@ class Log:
 
     Each is an array or a DataFrame, or a list of them for several runs. Runs are never joined.
     `Log(None, y)` is a series with no input, and `Log(u, None)` has no readings.
-    `time_unit` labels `dt`. Without `dt`, time is counted in samples.
+    `time_unit` is that of `dt`, such as "min"; seconds by default. Without `dt`, time is
+    counted in samples.
     `setpoints` are those of any controller that ran, and `mode` is true, or a word such as AUTO or
     CAS, where it was in automatic. They are not inputs, but show where the inputs' moves came from.
     `notes` says what a reader should know about how the log was made, such as gaps in its file.
@@ -102,10 +103,11 @@ class Log:
         mode: Any = None,
         input_names: Sequence[str] | None = None,
         output_names: Sequence[str] | None = None,
-        time_unit: str = "s",
+        time_unit: str | None = None,
         notes: Sequence[str] = (),
     ) -> None:
-        self.time_unit, self.notes = time_unit, list(notes)
+        self.time_unit, self.unit_stated = time_unit or "s", bool(time_unit)
+        self.notes = list(notes)
         if y is None and u is None:
             raise InputError("u and y are both None. Give inputs, outputs or both.")
         outputs = [np.empty((len(run), 0)) for run in _as_runs(u)] if y is None else _as_runs(y)

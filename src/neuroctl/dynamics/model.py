@@ -14,7 +14,7 @@ from neuroctl.dynamics.gain_matrix import process_tables
 from neuroctl.dynamics.linearization import Linearization, linearize, stabilised, to_control
 from neuroctl.dynamics.log import Log, Run, checked, unwrap
 from neuroctl.dynamics.recurrence import Recurrence, fill, look_ahead
-from neuroctl.dynamics.signals import Signals, check_sample_time
+from neuroctl.dynamics.signals import Signals, check_log_time
 from neuroctl.dynamics.stepper import Stepper
 from neuroctl.dynamics.uncertainty import Assessment, Ensemble, Verdict, checked_level
 from neuroctl.dynamics.validation import Validation, score_model
@@ -302,7 +302,7 @@ class DynamicModel(Summarised):
     def runs_of(self, log: Log) -> list[Run]:
         """The log's runs with their columns in the model's order, if the log suits the model."""
         own = self.signals
-        check_sample_time(own.dt, checked(log, readings=False).dt, "log")
+        check_log_time(own, checked(log, readings=False))
         given, needed = (log.input_names, log.output_names), (own.inputs, own.outputs)
         by_name = log.named and own.named
         for have, want in zip(given, needed, strict=True):

@@ -7,6 +7,7 @@ import numpy as np
 
 from neuroctl.dynamics.log import Log
 from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.durations import ratio, same_step
 from neuroctl.runtime.errors import InputError, positive_number
 from neuroctl.runtime.summary import show
 
@@ -73,8 +74,21 @@ class Signals:
 
 
 def check_sample_time(dt: float | None, other: float | None, what: str) -> None:
-    if dt and other and not math.isclose(dt, other, rel_tol=0.01):
+    """For two sample times in one unit."""
+    if dt and other and not same_step(dt, other):
         raise InputError(
             f"The model's sample time is {dt:g}, but the {what}'s is {other:g}. "
             "Use one sample time for both."
+        )
+
+
+def check_log_time(own: Signals | Log, log: Log, what: str = "log") -> None:
+    """Refuse a log of another sample time. One that states no unit may be in the model's."""
+    if not (own.dt and log.dt) or same_step(own.dt, log.dt * ratio(log.time_unit, own.time_unit)):
+        return
+    if log.unit_stated or not same_step(own.dt, log.dt):
+        step = f"{own.dt:g} {own.time_unit}"
+        raise InputError(
+            f"The model's sample time is {step}, but the {what}'s is {log.dt:g} {log.time_unit}. "
+            f"Use a log sampled every {step}. If a unit is wrong here, state it with --time-unit."
         )

@@ -8,6 +8,7 @@ import pandas as pd
 from neuroctl.io.columns import is_time, time_unit
 from neuroctl.io.options import on_lines
 from neuroctl.runtime.arrays import Bools, Floats
+from neuroctl.runtime.durations import unit_named
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.summary import show
 
@@ -44,7 +45,11 @@ def find_clock(table: pd.DataFrame) -> Clock | None:
     elif name in dates and "time" not in table.attrs and not stamps.is_unique:
         stamps = table[next((n for n in found if n not in dates), name)]
     if stamps.dtype.kind in "iuf":
-        unit = time_unit(str(stamps.name)) or table.attrs["units"].get(stamps.name, "")
+        unit = (
+            time_unit(str(stamps.name))
+            or unit_named(table.attrs.get("units", {}).get(stamps.name))
+            or ""
+        )
         numbers = stamps.to_numpy(dtype=float)
         if not unit and _are_spreadsheet_days(numbers):
             return Clock(stamps, np.round((numbers - np.nanmin(numbers)) * _DAY, 2), "s")

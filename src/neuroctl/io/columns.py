@@ -7,17 +7,16 @@ from typing import Any
 
 import pandas as pd
 
+from neuroctl.runtime.durations import unit_named
 from neuroctl.runtime.errors import InputError, choose
 
 _UNIT = re.compile(r"(?<=.)\s*[(\[【]([^()\[\]]*(?:\([^()]*\))?[^()\[\]]*)[)\]】]$")
 _TIME_NAME = re.compile(
-    r"(elapsed|sample|run)?[ _]?(date|time|date[ _/]?time|time[ _]?stamp|zeit|datum|seconds)"
-    r"([ _/]+(?P<unit>ms|s|secs?|seconds|min|minutes|h|hr|hours|days))?"
-    r"|t[_/](?P<short>ms|s|sec|min|h)|(采样|记录)?(时间|日期|时刻|时间戳|日期时间)(/(?P<cn>\w+))?"
+    r"((elapsed|sample|run|rel|relative|unix|local|utc)?[ _]?"
+    r"(date|time|date[ _/]?time|time[ _]?stamp|zeit|datum)|elapsed|epoch[ _]time|t(?=[_/])"
+    r"|(采样|记录)?(时间|日期|时刻|时间戳|日期时间))(([ _/,]+(in )?)(?P<unit>\w+))?"
 )
-_TIME_UNIT = re.compile(
-    r"[mμun]?s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|d|days?|毫?秒|分钟?|小?时|天"
-)
+_COUNTERS = ("seconds", "millis", "micros", "ms")  # Units that name a time column by themselves.
 _NUMBERED = (
     "row|record|sample|run|trial|test|exp(eriment)?|case|obs(ervation)?|batch|lot|specimen|subject"
     "|serial|seq(uence)?|std"
@@ -79,18 +78,23 @@ def find_columns(table: pd.DataFrame, wanted: Sequence[str | int] | str | int) -
 def time_unit(name: str) -> str | None:
     """The unit of time that a column's name states, as in `Time (min)` or `t_s`."""
     if bracket := _UNIT.search(_plain(name)):
-        return bracket[1] if _TIME_UNIT.fullmatch(bracket[1]) else None
+        return unit_named(bracket[1])
     match = _TIME_NAME.fullmatch(_plain(name))
-    return (match["unit"] or match["short"] or match["cn"]) if match else None
+    return unit_named(match["unit"] if match else name if _plain(name) in _COUNTERS else None)
+
+
+def _named_as_time(name: str) -> bool:
+    if _bare(name) == "t":  # T alone is a temperature.
+        return name == "t" or bool(time_unit(name))
+    match = _TIME_NAME.fullmatch(_bare(name))
+    return bool(not match["unit"] or time_unit(name) if match else _bare(name) in _COUNTERS)
 
 
 def is_time(column: pd.Series) -> bool:
     """Whether the column holds dates or clock times, or is named as time and runs one way."""
     if column.dtype.kind in "mM":
         return True
-    name = str(column.name)
-    bare_t = _bare(name) == "t" and (name == "t" or time_unit(name))
-    if column.dtype.kind not in "iuf" or not (bare_t or _TIME_NAME.fullmatch(_bare(name))):
+    if column.dtype.kind not in "iuf" or not _named_as_time(str(column.name)):
         return False
     steps = column.dropna().diff()
     rises, falls = (steps > 0).sum(), (steps < 0).sum()

@@ -127,7 +127,7 @@ def _read(
         mode=None if mode is None else np.concatenate([auto for _, auto in loops]),
         input_names=names[:count],
         output_names=names[count:],
-        time_unit=files[0].unit,
+        time_unit=files[0].unit or None,
         notes=notes,
     )
     return log, pd.concat([file.rows for file in files])
@@ -152,12 +152,12 @@ def _cut(
         raise InputError(f"--hold names {some(strays)}, but only inputs can be held.")
     values = np.column_stack([_signal(table[name], notes) for name in names])
 
-    breaks, unit = np.zeros(len(table), dtype=bool), "s"
+    breaks, unit = np.zeros(len(table), dtype=bool), ""
     if clock := find_clock(table):
         step, breaks = sampling(clock, notes)
         dt = _agreed(dt, step, clock)
-        if clock.unit and dt and step and math.isclose(dt, step, rel_tol=0.01):
-            unit = clock.unit
+        if clock.unit and dt and step:
+            unit = clock.unit if math.isclose(dt, step, rel_tol=0.01) else "s"
     else:
         breaks[[i for i in table.index.searchsorted(restarts) if i < len(table)]] = True
         if "time" not in table.attrs:

@@ -14,15 +14,14 @@ from neuroctl.control.design.kinds import design
 from neuroctl.control.design.predictive import constrain_outputs
 from neuroctl.control.limits import per_signal
 from neuroctl.dynamics import DynamicModel
-from neuroctl.io.columns import find_columns, has_column, label_kind, spelt
+from neuroctl.io.columns import spelt
+from neuroctl.io.reference import reference_samples
 from neuroctl.report.control import plot_loops
-from neuroctl.runtime.arrays import Floats, as_columns
+from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.summary import Summary
 from neuroctl.workflows.comparison import compare, design_kinds, loop_notes, outcome, robustness
 from neuroctl.workflows.job import Job
-
-_LONGEST_RUN = 1_000_000
 
 
 def _reference(analysis: PlantAnalysis, setpoints: Sequence[Any], output_limits: Any) -> Floats:
@@ -36,31 +35,6 @@ def _reference(analysis: PlantAnalysis, setpoints: Sequence[Any], output_limits:
         levels = list(np.clip([start, *analysis.setpoints(analysis.tour)], *allowed))
     dwell = 2 * analysis.dwell
     return np.repeat(levels, [dwell // 8] + [dwell] * (len(levels) - 1), axis=0)
-
-
-def _from_table(table: Any, channels: Channels, notes: list[str]) -> Floats:
-    """A table's set-points at each sample. With a time column, each holds until the next."""
-    times = [name for name in table.columns if label_kind(table[name]) == "time stamp"]
-    rest = table.drop(columns=times)
-    named = any(has_column(rest, name) for name in channels.outputs)
-    if named or len(rest.columns) != len(channels.controlled):
-        rest = table[find_columns(table, channels.controlled)]
-    elif len(channels.controlled) > 1:
-        pairs = map("{} for {}".format, rest.columns, channels.controlled)
-        notes.append(f"The reference's columns were taken in order: {', '.join(pairs)}.")
-    levels = as_columns(rest, "The reference")
-    if not (times and channels.dt and len(levels) > 1):
-        return levels
-    elapsed = table[times[0]] - table[times[0]].iloc[0]
-    seconds = elapsed.dt.total_seconds() if elapsed.dtype.kind == "m" else elapsed
-    starts = np.round(as_columns(seconds, "The reference's time")[:, 0] / channels.dt)
-    holds = np.diff(starts, append=2 * starts[-1] - starts[-2])
-    if not ((holds >= 0).all() and 0 < holds.sum() <= _LONGEST_RUN):
-        raise InputError(
-            f"The reference's times must rise, and span 1 to {_LONGEST_RUN} samples of "
-            f"{channels.dt:g}. Give them in the model's unit of time."
-        )
-    return np.repeat(levels, holds.astype(int), axis=0)
 
 
 def _unreached(analysis: PlantAnalysis, result: LoopResult) -> list[str]:
@@ -117,7 +91,7 @@ def control_job(
         reference = _reference(analysis, setpoints, options.get("output_limits"))
     elif hasattr(reference, "columns"):
         notes += reference.attrs.get("notes", [])
-        reference = _from_table(reference, analysis.channels, notes)
+        reference = reference_samples(reference, analysis.channels, notes)
     controllers, refusals = design_kinds(model, kind, **signals, **options)
     notes += refusals
     if "pid" not in controllers:

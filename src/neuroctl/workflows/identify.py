@@ -4,7 +4,7 @@ from typing import Any
 
 from neuroctl.dynamics import Log
 from neuroctl.dynamics.log import checked
-from neuroctl.dynamics.signals import check_sample_time
+from neuroctl.dynamics.signals import check_log_time
 from neuroctl.identification.identify import identify
 from neuroctl.io.columns import spelt
 from neuroctl.report import dynamics as plots
@@ -26,7 +26,7 @@ def identify_job(
     `known` are the options by which `identify` is told of the plant.
     """
     if test:
-        check_sample_time(log.dt, checked(test).dt, "test log")
+        check_log_time(log, checked(test), "test log")
     for name, value in known.items():
         what, names = (
             ("output", log.output_names) if name == "integrating" else ("input", log.input_names)

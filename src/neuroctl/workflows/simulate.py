@@ -7,7 +7,6 @@ import pandas as pd
 
 from neuroctl.dynamics import DynamicModel
 from neuroctl.dynamics.log import Run
-from neuroctl.dynamics.signals import check_sample_time
 from neuroctl.io.logs import read_signals
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.files import PathLike
@@ -28,7 +27,6 @@ def simulate_log(
         )
     own = model.signals
     log, rows = read_signals(path, own.inputs, own.outputs, **options)
-    check_sample_time(own.dt, log.dt, "log")
 
     def outputs(run: Run) -> np.ndarray:
         return model.ahead(run, steps) if steps else model.free_run(run.u, run.y[: model.window])
