@@ -3,14 +3,15 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 
+import neuroctl as nc
 from neuroctl.cli.output import run_job
 from neuroctl.runtime.errors import InputError
-from neuroctl.runtime.files import write_files
+from neuroctl.runtime.files import check_folder, write_files
+from neuroctl.runtime.kernel_cache import KernelCache
 from neuroctl.runtime.summary import Summary
 from neuroctl.workflows.job import Job
 
@@ -59,9 +60,10 @@ def test_ctrl_c_while_writing_leaves_whole_files_only(tmp_path):
 
 
 @posix
-def test_a_full_disk_under_standard_output_gets_one_message():
+@pytest.mark.parametrize("writing", ["_print('x')", "app(['--help'])", "app(['--version'])"])
+def test_a_full_disk_under_standard_output_gets_one_message(writing):
     with open("/dev/full", "w") as full:
-        process = start(["from neuroctl.cli.output import _print", "_print('x')"], stdout=full)
+        process = start(["from neuroctl.cli.output import _print", writing], stdout=full)
     error = process.communicate()[1]
     assert (process.returncode, error.count("\n")) == (2, 1)
     assert "No space left" in error
@@ -77,10 +79,10 @@ def test_a_folder_that_cannot_be_made_is_refused_before_the_job(tmp_path):
     ("code", "remedy"), [(errno.ENOSPC, "Free some"), (errno.EACCES, "Choose")]
 )
 def test_a_full_or_locked_folder_is_refused_before_the_job(tmp_path, monkeypatch, code, remedy):
-    def fail(**_):
+    def fail(*_):
         raise OSError(code, os.strerror(code))
 
-    monkeypatch.setattr(tempfile, "TemporaryFile", fail)
+    monkeypatch.setattr(Path, "open", fail)
     with pytest.raises(InputError, match=f"{os.strerror(code)}. {remedy}"):
         run_job(never, tmp_path, False)
 
@@ -107,3 +109,20 @@ def test_a_private_file_stays_private_when_replaced(tmp_path):
     (tmp_path / "a").touch(0o600)
     write_files({tmp_path / "a": "new"})
     assert (tmp_path / "a").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_version_is_printed(cli):
+    assert cli("--version").out == f"neuroctl {nc.__version__}\n"
+
+
+def test_a_required_option_is_required(cli):
+    done = cli("control", "model.json", "--out", "o")
+    assert (done.status, "--limits" in done.err) == (2, True)
+
+
+def test_a_folder_is_probed_without_tempfile(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile._mkstemp_inner", never)  # It can hang on Windows.
+    monkeypatch.setattr("tempfile.TemporaryFile", never)
+    check_folder(tmp_path / "out")
+    KernelCache(never)
+    assert not list(tmp_path.iterdir())

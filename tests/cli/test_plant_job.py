@@ -12,7 +12,7 @@ def test_a_log_becomes_a_model_and_a_controller(cli, tmp_path):
     assert "Good" in cli("identify", "log.csv", *signals, "--out", "o").out
     assert "only the model" in cli("control", "o/model.json", "--limits", "-4:4", "--out", "o").out
     assert nc.load("o/controller.json").step(100.0, 0.0) == 4
-    written = {path.name for path in (tmp_path / "o").iterdir()}
+    written = {path.name for path in (tmp_path / "o").glob("[!.]*")}
     assert written == {"model.json", "identify.html", "controller.json", "control.html"}
 
 

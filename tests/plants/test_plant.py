@@ -50,3 +50,14 @@ def test_python_control_systems_serve_as_plants():
         nc.Plant.from_system(lag.sample(0.5), 1.0)
     with pytest.raises(nc.InputError, match="same sample"):
         nc.Plant.from_system(control.tf([1, 0], [1, -0.5], 1))
+
+
+def test_a_transfer_function_matrix_is_a_plant():
+    control = pytest.importorskip("control")
+    gains, lags = np.array([[12.8, -18.9], [6.6, -19.4]]), np.array([[16.7, 21], [10.9, 14.4]])
+    column = control.tf(gains[..., None].tolist(), np.dstack([lags, np.ones((2, 2))]).tolist())
+    y = nc.Plant.from_system(column, dt=2).simulate(np.tile([1.0, 0.5], (20, 1)))
+    expected = (gains * (1 - np.exp(-2 * np.arange(20)[:, None, None] / lags))) @ [1, 0.5]
+    np.testing.assert_allclose(y, expected, atol=1e-9)
+    with pytest.raises(nc.InputError, match="no more zeros than poles"):
+        nc.Plant.from_system(control.tf([1, 1], [1]), dt=1)

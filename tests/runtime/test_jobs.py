@@ -16,7 +16,9 @@ from neuroctl.runtime.memory import rare_collections, require_memory
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="sends a POSIX signal")
-def test_ctrl_c_stops_the_jobs_on_other_threads(monkeypatch):
+def test_ctrl_c_stops_the_jobs_on_other_threads(monkeypatch, request):
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     monkeypatch.setattr("joblib._parallel_backends.cpu_count", lambda: 2)
     stopped = threading.Event()
 

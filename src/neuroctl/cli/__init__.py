@@ -1,18 +1,20 @@
 """The command line. Commands import what they need when they run, so `--help` is quick."""
 
 import atexit
+import errno
 import gc
 import signal
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import TextIOWrapper
+from io import StringIO, TextIOWrapper
 from threading import current_thread, main_thread
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from neuroctl import __version__
 from neuroctl.cli.control import control
 from neuroctl.cli.demo import demo
 from neuroctl.cli.export import export
@@ -36,6 +38,21 @@ for _command in (demo, fit, predict, identify, simulate, control, export, study,
     app.command()(_command)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"neuroctl {__version__}", flush=True)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @contextmanager
 def _instant_ctrl_c() -> Iterator[None]:
     """Let Ctrl-C end the process outright: Python would wait for compiled loops and threads.
@@ -53,7 +70,10 @@ def _instant_ctrl_c() -> Iterator[None]:
 
 
 def _fail(message: object) -> NoReturn:
-    print(f"Error: {message}", file=sys.stderr)
+    try:
+        print(f"Error: {message}", file=sys.stderr, flush=True)
+    except OSError:
+        sys.stderr = StringIO()
     sys.exit(2)
 
 
@@ -68,5 +88,10 @@ def main() -> None:
             app(prog_name="neuroctl")
         except InputError as error:
             _fail(error)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
+                raise
+            sys.stdout = StringIO()  # Or Python would try the same write again on its way out.
+            _fail(f"Cannot write the output: {error.strerror}. Free some space or redirect it.")
         except MemoryError:
             _fail("The machine ran out of memory. Use fewer rows or a smaller model.")

@@ -9,6 +9,10 @@ from typer import Option
 from neuroctl.runtime.errors import InputError
 
 Out = Annotated[Path, Option(metavar="DIR", help="Folder for the report and other files.")]
+CsvOut = Annotated[
+    Path | None,
+    Option(metavar="DIR|FILE.csv", help="Write a file that Excel opens, not to stdout."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 Seed = Annotated[int, Option(help="Seed of everything random.")]
 Scheduler = Annotated[

@@ -5,13 +5,12 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from neuroctl.runtime import progress
-from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.files import check_folder
+from neuroctl.runtime.results import write_results
 from neuroctl.runtime.summary import Summary
 
 if TYPE_CHECKING:
@@ -51,15 +50,7 @@ def showing_progress() -> Iterator[None]:
 
 
 def _print(text: str) -> None:
-    try:
-        print(text, end="", flush=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        sys.stdout = StringIO()  # Or Python would try the same write again on its way out.
-        raise InputError(
-            f"Cannot write the output: {error.strerror}. Free some space or send it elsewhere."
-        ) from error
+    print(text, end="", flush=True)
 
 
 def run_job(
@@ -82,10 +73,20 @@ def print_outcome(summary: Summary, files: Iterable[Path], as_json: bool) -> Non
         _print(f"{summary}\n\nWrote {', '.join(paths)}\n")
 
 
-def print_csv(table: "pd.DataFrame", notes: Iterable[str] = ()) -> None:
-    """Print the table as CSV on stdout, and the notes on stderr."""
+def give_csv(
+    table: "pd.DataFrame", notes: Iterable[str], out: Path | None, name: str, inputs: list[Path]
+) -> None:
+    """Print the table as CSV, or write it to `out`: a .csv file, or a folder for the file `name`.
+
+    The notes go to stderr.
+    """
     from neuroctl.io.writing import csv_text
 
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
-    _print(csv_text(table))
+    if out is None:
+        _print(csv_text(table))
+    else:
+        path = out if out.suffix.lower() == ".csv" else out / name
+        write_results(path.parent, name, {path.name: csv_text(table, mark=True)}, inputs)
+        _print(f"Wrote {path}\n")

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from neuroctl import io, workflows
-from neuroctl.cli.options import names
-from neuroctl.cli.output import print_csv
+from neuroctl.cli.options import CsvOut, names
+from neuroctl.cli.output import give_csv
 from neuroctl.cli.reading import Reading, read_lines, reads_tables
 
 
@@ -17,9 +17,11 @@ def predict(
     table: Annotated[Path, Argument(help="Table with the model's input columns.")],
     level: Annotated[float, Option(help="Share of rows that the intervals should hold.")] = 0.9,
     keep: Annotated[str, Option(metavar="A,B", help="Columns to copy to the output.")] = "",
+    out: CsvOut = None,
     *,
     reading: Reading,
 ) -> None:
     """Print a prediction for each row of a table, as CSV."""
     fitted, rows = io.load(model), read_lines(table, reading)
-    print_csv(*workflows.predict_table(fitted, rows, level, names(keep)))
+    predicted, notes = workflows.predict_table(fitted, rows, level, names(keep))
+    give_csv(predicted, notes, out, "predicted.csv", [model, table])

@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from neuroctl import io, workflows
 from neuroctl.cli.identify import Hold, SampleTime
-from neuroctl.cli.options import names
-from neuroctl.cli.output import print_csv
+from neuroctl.cli.options import CsvOut, names
+from neuroctl.cli.output import give_csv
 from neuroctl.cli.reading import Reading, reads_tables
 
 
@@ -21,9 +21,11 @@ def simulate(
     ] = None,
     dt: SampleTime = None,
     hold: Hold = "",
+    out: CsvOut = None,
     *,
     reading: Reading,
 ) -> None:
     """Print the model's free run on a log's inputs, as CSV."""
     options: Reading = reading | {"hold": names(hold)}
-    print_csv(*workflows.simulate_log(io.load(model), log, steps, dt=dt, **options))
+    simulated, notes = workflows.simulate_log(io.load(model), log, steps, dt=dt, **options)
+    give_csv(simulated, notes, out, "simulated.csv", [model, log])

@@ -15,7 +15,7 @@ from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.dynamics.stepper import put, step_row
 from neuroctl.network.network import linear_part
 from neuroctl.network.tape import Machine, load_history
-from neuroctl.runtime.arrays import Floats, Ints
+from neuroctl.runtime.arrays import Floats, Ints, as_columns
 from neuroctl.runtime.errors import InputError, positive_number
 from neuroctl.runtime.jit import leaf
 
@@ -116,7 +116,7 @@ class Adapter(Generic[Model]):
         load_history(tape, self._k, rec.depth, self._ring)
         self._slopes = places.slope_ring()
         self._noise = np.maximum(errors, _LEAST_NOISE)
-        self.covariance = np.eye(self._free.size)
+        self._covariance = np.eye(self._free.size)
         self._gain, self._u = np.zeros(self._free.size), np.zeros(rec.inputs)
         self._y, self._expected = np.zeros((2, rec.outputs))
         # Forgetting costs a linear solve, so a large model does it less often and more at once.
@@ -127,7 +127,7 @@ class Adapter(Generic[Model]):
 
     def step(self, u: Any, y: Any) -> Any:
         """Take u[k] and the reading y[k] (NaN for none); return y[k] as the model expected it."""
-        P, expected = self.covariance, self._expected
+        P, expected = self._covariance, self._expected
         filled = put(() if u is None else u, self._u) and put(y, self._y)
         if not (
             filled and _learn(*self._fixed, self._k, *self._signals, self._noise, P, self._gain)
@@ -142,6 +142,21 @@ class Adapter(Generic[Model]):
             P[:] = (P + P.T) / 2
             self._slopes *= self._keep  # Those of an integrator would grow for ever.
         return expected.item() if expected.size == 1 else expected.copy()
+
+    @property
+    def covariance(self) -> Floats:
+        """The uncertainty of the weights that adapt, in units of their prior. It may be set."""
+        return self._covariance.view()
+
+    @covariance.setter
+    def covariance(self, value: Any) -> None:
+        matrix = as_columns(value, "covariance")
+        if matrix.shape != self._covariance.shape:
+            raise InputError(
+                f"covariance has shape {np.shape(value)}. Give one row and one column for each "
+                f"of the {self._free.size} weights that adapt."
+            )
+        self._covariance[:] = matrix
 
     @property
     def model(self) -> Model:

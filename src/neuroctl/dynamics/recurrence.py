@@ -41,6 +41,7 @@ class Recurrence:
     def __post_init__(self) -> None:
         for name in ("lags", "channels"):
             object.__setattr__(self, name, np.array(getattr(self, name), dtype=np.int64))
+            getattr(self, name).flags.writeable = False  # Kernels index by them, unchecked.
         taps = (self.network.sizes[0],)
         if (self.lags.shape, self.channels.shape) != (taps, taps):
             raise InputError(
@@ -113,8 +114,8 @@ class Recurrence:
         return Machine(
             net.layout,
             net.weights if weights is None else weights,
-            self.lags,
-            self.channels,
+            self.lags.copy(),
+            self.channels.copy(),
             self.states,
             net.signals(),
             net.signals(),

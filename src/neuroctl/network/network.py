@@ -183,15 +183,16 @@ class Network(Summarised):
         rows = as_columns(X, "X")
         if np.ndim(X) == 1 and self.sizes[0] > 1:
             return np.ravel(self(rows.T))
-        if rows.shape[1] != self.sizes[0]:
-            raise InputError(
-                f"X has shape {rows.shape}, but the network takes {self.sizes[0]} inputs. "
-                "Give one row for each sample and one column for each input."
-            )
         return self.evaluate(rows)
 
     def evaluate(self, X: Floats) -> Floats:
-        """Like calling the network, for a float array that is known to have the right shape."""
+        """Like calling the network, for an array whose values need no check."""
+        X = np.asarray(X, dtype=np.float64)
+        if X.shape[1:] != self.sizes[:1]:
+            raise InputError(
+                f"X has shape {X.shape}, but the network takes {self.sizes[0]} inputs. "
+                "Give one row for each sample and one column for each input."
+            )
         out = np.empty((len(X), self.sizes[-1]))
         offset, scale = self.input_scaling.offset, self.input_scaling.scale
 

@@ -58,7 +58,7 @@ def sampled_system(system: Any, dt: float | None, x0: Any, u0: Any) -> dict[str,
     discrete, linear = system.isdtime(strict=True), isinstance(system, control.LTI)
     period = _period(system.dt, dt) if discrete else positive_number("dt", dt)
     names = {"inputs": system.input_labels, "outputs": system.output_labels}
-    system = control.ss(system) if linear else system
+    system = _state_space(control, system) if linear else system
     n = system.nstates
     u0 = np.full(system.ninputs, u0, float) if np.ndim(u0) == 0 else np.array(u0, float)
     x0 = None if x0 is None else np.ravel(x0)
@@ -86,6 +86,23 @@ def sampled_system(system: Any, dt: float | None, x0: Any, u0: Any) -> dict[str,
         "u0": u0,
         "dt": period,
     }
+
+
+def _state_space(control: Any, system: Any) -> Any:
+    """A transfer-function matrix is realised element by element, which needs no Slycot."""
+    try:
+        if not isinstance(system, control.TransferFunction):
+            return control.ss(system)
+        p, m = system.noutputs, system.ninputs
+        elements = control.append(*(control.ss(system[o, i]) for o, i in np.ndindex(p, m)))
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"The system has no state-space form ({error}). Give a state-space system, or "
+            "transfer functions with no more zeros than poles."
+        ) from error
+    feed, add = np.tile(np.eye(m), (p, 1)), np.repeat(np.eye(p), m, axis=1)
+    A, B, C, D = control.ssdata(elements)
+    return control.ss(A, B @ feed, add @ C, add @ D @ feed, system.dt)
 
 
 def _period(own: Any, given: float | None) -> float:

@@ -4,7 +4,6 @@ import errno
 import os
 import shutil
 import signal
-import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -23,11 +22,32 @@ def check_folder(folder: PathLike) -> None:
     path = Path(folder).absolute()
     nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
     try:
-        with tempfile.TemporaryFile(dir=nearest, buffering=0) as probe:
-            for _ in range(4):  # A write that fills the disk is cut short; the next one fails.
-                probe.write(bytes(2**16))
+        with _uninterrupted():
+            probe(nearest, 2**18)
     except OSError as error:
         raise _cannot_write(f"into {folder}", error) from error
+
+
+def probe(folder: Path, size: int = 0) -> None:
+    """Raise an OSError unless the folder takes a file of this size.
+
+    Up to Python 3.12, `tempfile` tries a locked folder on Windows two billion times.
+    """
+    draft = _draft_in(folder)
+    file = draft.open("xb")
+    try:
+        with file:
+            file.write(bytes(size))
+    finally:
+        draft.unlink()
+
+
+def _draft_in(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}.tmp"
+
+
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode(errors="replace") if isinstance(content, str) else content
 
 
 def _cannot_write(place: object, error: OSError) -> InputError:
@@ -36,10 +56,15 @@ def _cannot_write(place: object, error: OSError) -> InputError:
     return InputError(f"Cannot write {place}: {error.strerror}. {remedy} another folder.")
 
 
-def write_files(contents: Mapping[Path, str | bytes], keep: Iterable[PathLike] = ()) -> None:
+def write_files(
+    contents: Mapping[Path, str | bytes],
+    keep: Iterable[PathLike] = (),
+    aside: Mapping[Path, Path] | None = None,
+) -> None:
     """Write every file beside its destination first, and only then move them all into place.
 
-    The files in `keep`, a command's inputs, are never replaced.
+    The files in `keep`, a command's inputs, are never replaced. Those in `aside` move to the
+    paths given there, once the new ones are written.
     """
     for kept in filter(os.path.exists, keep):
         if any(os.path.exists(path) and path.samefile(kept) for path in contents):
@@ -52,7 +77,7 @@ def write_files(contents: Mapping[Path, str | bytes], keep: Iterable[PathLike] =
                 f"Cannot write {path}: it is a folder or a device. Choose a file name."
             )
     with _uninterrupted():
-        _replace(contents)
+        _replace(contents, aside or {})
 
 
 @contextmanager
@@ -74,19 +99,20 @@ def _uninterrupted() -> Iterator[None]:
             signal.raise_signal(caught[0])
 
 
-def _replace(contents: Mapping[Path, str | bytes]) -> None:
-    drafts = {path: path.with_name(f".{uuid.uuid4().hex}.tmp") for path in contents}
+def _replace(contents: Mapping[Path, str | bytes], aside: Mapping[Path, Path]) -> None:
+    drafts = {path: _draft_in(path.parent) for path in contents}
     try:
         for path, content in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             with drafts[path].open("xb") as file:
-                if path.exists():
+                if path.exists() and path not in aside:
                     shutil.copymode(path, drafts[path])
-                file.write(
-                    content.encode(errors="replace") if isinstance(content, str) else content
-                )
+                file.write(as_bytes(content))
                 file.flush()
                 os.fsync(file.fileno())
+        for earlier, path in aside.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            earlier.rename(path)
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:

@@ -4,11 +4,8 @@ Kernels take plain arrays, numbers and named tuples of them, and select variants
 code, so that Numba can cache them. They release the GIL, and NaN and infinity keep their meaning.
 """
 
-import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,6 +13,7 @@ from numba.core import event
 from numba.core.registry import CPUDispatcher
 
 from neuroctl.runtime import progress
+from neuroctl.runtime.kernel_cache import KernelCache
 from neuroctl.runtime.memory import rare_collections
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,18 +29,6 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     def compile(self, sig: Any) -> Any:
         with rare_collections():
             return super().compile(sig)
-
-
-@cache
-def _edition() -> str:
-    """A digest of the version and of every file that holds a kernel, this one too.
-
-    Numba watches only a kernel's own file, and would keep an old callee after an update.
-    """
-    sources = map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py")))
-    marks = b"runtime.jit", b"__version__ ="
-    kernels = (source for source in sources if any(mark in source for mark in marks))
-    return hashlib.sha256(b"".join(kernels)).hexdigest()
 
 
 def _compile(function: F, allocates: bool, public: bool = True, inline: bool = False) -> F:
@@ -62,10 +48,7 @@ def _compile(function: F, allocates: bool, public: bool = True, inline: bool = F
     if public:
         # There may be no folder to write a cache to, and a later Numba may rename its fields.
         with suppress(RuntimeError, AttributeError):
-            compiled.enable_caching()
-            index = compiled._cache._cache_file
-            # The version is read first. The rest may name classes that have since moved.
-            index._version = index._version, _edition()
+            compiled._cache = KernelCache(function)
     return cast(F, compiled)
 
 

@@ -1,6 +1,6 @@
 """The outcome of a whole job, held in memory until all of it can be written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,19 +9,24 @@ from matplotlib.figure import Figure
 
 from neuroctl.io.model_file import dumps
 from neuroctl.report.page import render
-from neuroctl.runtime.files import PathLike, write_files
+from neuroctl.runtime.files import PathLike
+from neuroctl.runtime.results import write_results
 from neuroctl.runtime.summary import Summarised, Summary
 
 
 @dataclass(frozen=True)
 class Job(Summarised):
-    """A report called `name`, with figures by caption, and objects and texts by file name."""
+    """A report called `name`, with figures by caption, and objects and texts by file name.
+
+    A job that is not `repeatable`, such as a test on a plant, keeps its earlier files as backups.
+    """
 
     name: str
     result: Summary
     figures: dict[str, Figure] = field(default_factory=dict)
     objects: dict[str, Any] = field(default_factory=dict)
-    texts: dict[str, str] = field(default_factory=dict)
+    texts: Mapping[str, str | bytes] = field(default_factory=dict)
+    repeatable: bool = True
 
     def summary(self) -> Summary:
         return self.result
@@ -29,9 +34,12 @@ class Job(Summarised):
     def write(
         self, folder: PathLike, command: str = "", keep: Iterable[PathLike] = ()
     ) -> list[Path]:
-        """Write the report and every file, but over none of `keep`, and return their paths."""
-        contents = {f"{self.name}.html": render(self.result, self.figures, command)}
-        contents |= {name: dumps(obj) for name, obj in self.objects.items()} | self.texts
-        files = {Path(folder) / name: content for name, content in contents.items()}
-        write_files(files, keep)
-        return list(files)
+        """Write the report and every file, and return their paths.
+
+        `keep` are the job's input files. Other work that is in the way moves to a backup folder.
+        """
+        contents: dict[str, str | bytes] = {name: dumps(obj) for name, obj in self.objects.items()}
+        contents |= {**self.texts, f"{self.name}.html": render(self.result, self.figures, command)}
+        job = f"{self.name}: {self.result.title}" if self.repeatable else None
+        *files, report = write_results(folder, job, contents, keep)
+        return [report, *files]
