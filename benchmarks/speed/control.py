@@ -1,11 +1,14 @@
-"""The time of one step, against CasADi's IPOPT and SQP on the same model and cost.
+"""The time of one step, against CasADi on the same model and cost.
 
 Each contender closes the loop around the model itself. CasADi gets the true state and a warm
 start, and is called through buffers, its fastest way in from Python. Of its formulations and QP
-solvers, the fastest that reaches the same closed-loop cost is shown.
+solvers, the fastest that reaches the same closed-loop cost is shown. The strongest is one
+Gauss-Newton iteration a step, compiled to C for this processor, with DAQP for its QP.
 """
 
+import contextlib
 import itertools
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -28,6 +31,8 @@ _QP = {
     "qrqp": dict.fromkeys(["print_header", "print_iter", "print_info", "error_on_fail"], False),
     "daqp": {"error_on_fail": False},
 }
+_JIT = {"jit": True, "compiler": "shell", "jit_cleanup": False}
+_JIT |= {"jit_options": {"flags": ["-O1", "-march=native", "-ffast-math"], "cleanup": False}}
 _IPOPT = {"print_level": 0, "sb": "yes", "tol": 1e-4}
 _WARM = {"warm_start_init_point": "yes", "mu_init": 1e-4}
 
@@ -40,6 +45,21 @@ def _predict(model: nc.NARX, rows: list[Any]) -> Any:
     for W, b, _ in hidden:
         a = ca.tanh(ca.DM(W) @ a + b)
     return ca.DM(last.weights) @ a + last.bias + ca.DM(net.bypass_weights) @ x
+
+
+def _one_iteration(x: Any, given: Any, e: Any, g: Any) -> Any:
+    """One Gauss-Newton step from x0, called as a solver is. Its QP's data come from compiled C."""
+    J, A = ca.jacobian(e, x), ca.jacobian(g, x)
+    H = ca.densify(J.T @ J) + 1e-9 * ca.DM.eye(x.numel())
+    data = ca.cse([H, J.T @ e - H @ x, ca.densify(A), ca.densify(g - A @ x)])
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        linearise = ca.Function("linearise", [x, given], data, _JIT)
+    qp = ca.conic("qp", "daqp", {"h": data[0].sparsity(), "a": data[2].sparsity()}, _QP["daqp"])
+    sizes = {"x0": x, "p": given, "lbx": x, "ubx": x, "lbg": g, "ubg": g}
+    v = {name: ca.MX.sym(name, like.numel()) for name, like in sizes.items()}
+    h, c, a, shift = linearise(v["x0"], v["p"])
+    plan = qp(h=h, g=c, a=a, lbx=v["lbx"], ubx=v["ubx"], lba=v["lbg"] - shift, uba=v["ubg"] - shift)
+    return ca.Function("peer", list(v.values()), [plan["x"]], list(v), ["x"])
 
 
 class Peer:
@@ -76,8 +96,11 @@ class Peer:
             J, weight = ca.jacobian(e, x), ca.SX.sym("weight")
             arguments = [x, given, weight, ca.SX.sym("multipliers", g.numel())]
             options["hess_lag"] = ca.Function("hess_lag", arguments, [2 * weight * J.T @ J])
-        problem = {"x": x, "p": given, "f": ca.sumsqr(e), "g": g}
-        solver = ca.nlpsol("peer", method, problem, options)
+        if method == "iteration":
+            solver = _one_iteration(x, given, e, g)
+        else:
+            problem = {"x": x, "p": given, "f": ca.sumsqr(e), "g": g}
+            solver = ca.nlpsol("peer", method, problem, options)
         reach, free = np.tile(rate, moves * len(rates)), np.full(len(extra), np.inf)
         self.given = {name: np.zeros(solver.nnz_in(name)) for name in solver.name_in()}
         self.found = {name: np.zeros(solver.nnz_out(name)) for name in solver.name_out()}
@@ -104,9 +127,10 @@ class Peer:
         self.past[:-1], self.past[-1, : self.p], self.r[:] = self.past[1:], y, r
         self.solve()
         self.past[-1, self.p :] = u = found["x"][:m].copy()
-        given["x0"][:], given["lam_x0"][:] = found["x"], found["lam_x"]
+        given["x0"][:] = found["x"]
         given["x0"][: m * (self.moves - 1)] = found["x"][m : m * self.moves]
-        given["lam_g0"][:] = found["lam_g"]
+        if "lam_x" in found:
+            given["lam_x0"][:], given["lam_g0"][:] = found["lam_x"], found["lam_g"]
         return u
 
 
@@ -121,7 +145,7 @@ def contenders(soft: bool) -> list[tuple[str, str, dict, bool]]:
         settings = {"qpsol": qp, "qpsol_options": _QP[qp], "max_iter": 20}
         settings |= {"tol_pr": 1e-3, "tol_du": 1e-2, "calc_lam_p": False}
         found.append(("SQP", "sqpmethod", _SQP | settings | hessian, slacks))
-    return found
+    return found + [("Gauss-Newton, compiled", "iteration", {}, slacks) for slacks in forms]
 
 
 def _loop(plant: nc.ModelPlant, ctl: Any, r: np.ndarray, s: Any) -> tuple[float, float, float]:

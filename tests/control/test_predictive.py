@@ -88,7 +88,7 @@ def test_a_model_that_gives_nan_holds_the_last_move(kind):
     model = known_model([0.8], [0.2])
     controller = nc.design(model, kind, limits=(0, 1))
     controller.reset(0.3, 0.3)
-    last, weights = controller.step(0.4, 0.3), model.recurrence.network.weights
+    last, weights = controller.step(0.4, 0.3), controller.observer.machine.network.weights
     network = weights if kind == "predictive" else controller.settings.network.weights
     good, network[:] = network.copy(), np.nan
     assert (controller.step(0.9, 0.3), controller.status) == (last, "solver failed")

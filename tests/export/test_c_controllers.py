@@ -1,4 +1,4 @@
-"""The C laws are twins of the Python kernels. These tests hold the two together."""
+"""Controllers in C do what they do in Python."""
 
 import copy
 import ctypes
@@ -69,6 +69,10 @@ def controllers(awkward_names):
     cases["predictive_several"] = soft, several
     cases["predictive_one_move"] = nc.PredictiveController(narx, 10, 1, 0.01), narx
     cases["pid_by_hand"] = nc.PID(2.0, 0.5, 1.0, kick=1.0, smoothing=0.3), narx
+    learner = {"dt": 0.5, "ranges": [(10, 30), (-2, 2)], **box}
+    for basis in ("cmac", "rbf"):
+        cases[f"error_{basis}"] = nc.FeedbackErrorController(3, 2, basis=basis, **learner), narx
+    cases["adaptive"] = nc.RBFAdaptiveController(0.1, bandwidth=0.3, robust=0.1, **learner), narx
     return {name.replace("-", "_"): case for name, case in cases.items()}
 
 
@@ -185,6 +189,23 @@ def test_what_has_been_learnt_is_exported_and_the_original_is_untouched(controll
     np.testing.assert_allclose(moves, eventful_run(ctl, ctl.channels, model)[0], rtol=0, atol=1e-9)
 
 
+@pytest.mark.parametrize("name", ["bp_pid_narx", "error_cmac", "adaptive"])
+def test_resume_keeps_what_was_learnt_and_reset_drops_it(controllers, compiled, name):
+    (fresh, model), c = controllers[name], compiled[name]
+    ctl, resumed = copy.deepcopy(fresh), copy.copy(c)
+    resumed.reset = lambda u, y: c.call("resume", u, y)
+    first, second = (eventful_run(ctl, ctl.channels, model)[0] for _ in range(2))
+    assert np.abs(first - second).max() > 1e-3
+    for side, expected in ((c, first), (resumed, second), (c, first)):
+        moves, _ = eventful_run(side, ctl.channels, model)
+        np.testing.assert_allclose(moves, expected, rtol=0, atol=1e-9)
+
+
+def test_a_hashed_cmac_is_refused_with_a_remedy():
+    with pytest.raises(nc.InputError, match="Use fewer"):
+        c_files(nc.FeedbackErrorController(1, 0, [(0, 1)] * 3, units=20))
+
+
 def test_float_limits_are_never_wider_than_the_users(tmp_path):
     c = Compiled(nc.PID(1.0, 1.0, limits=(-0.1, 0.1)), tmp_path, precision="float")
     c.reset(0, 0)
@@ -245,7 +266,7 @@ def test_the_demos_controller_fits_a_small_chip_and_controls_the_arm_as_in_pytho
         y = plant.step(u)
     for precision in ("float", "double"):
         flash, ram, frames = on_m4(ctl, precision, tmp_path)
-        assert flash < 32 * 1024
+        assert flash < (9 if precision == "float" else 32) * 1024
         assert ram + sum(frames) < 8 * 1024
 
 

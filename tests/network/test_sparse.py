@@ -8,12 +8,7 @@ from support import finite_differences, plain_forward, random_network
 
 import neuroctl as nc
 from neuroctl.network import simd
-from neuroctl.network.sparse import VALUES, carry, sparse_network
-
-
-@numba.njit
-def run(sparse):
-    carry(sparse)
+from neuroctl.network.sparse import carry, sparse_network
 
 
 @pytest.mark.parametrize("variables", [3, 8, 19])
@@ -23,17 +18,14 @@ def test_values_and_slopes_are_those_of_the_network(variables, last):
     transfers = [nc.Transfer(name, 1.3) for name in ("tanh", "relu", last)]
     net = random_network((5, 7, 4, 3), transfers, bypass=True, scaled=False)
     net.weights[rng.random(net.weights.size) < 0.4] = 0
-    x, ways, sparse = (
-        rng.normal(size=5),
-        rng.normal(size=(5, variables)),
-        sparse_network(net, variables),
-    )
-    sparse.signals[VALUES, :5], sparse.slopes[:5, :variables] = x, ways
-    run(sparse)
+    x, ways, sparse = rng.normal(size=5), rng.normal(size=(5, variables)), sparse_network(net)
+    slopes = simd.padded(sparse.values.size, variables)
+    sparse.values[:5], slopes[:5, :variables] = x, ways
+    carry(sparse, slopes)
     assert sparse.weights.size == np.count_nonzero(net.weights)
-    assert_allclose(sparse.signals[VALUES, -3:], plain_forward(net, x))
+    assert_allclose(sparse.values[-3:], plain_forward(net, x))
     expected = finite_differences(lambda x: plain_forward(net, x), x) @ ways
-    assert_allclose(sparse.slopes[-3:, :variables], expected, atol=1e-8)
+    assert_allclose(slopes[-3:, :variables], expected, atol=1e-8)
 
 
 def test_compiled_packs_do_what_their_numpy_forms_say():

@@ -8,28 +8,27 @@ import numba
 import numpy as np
 
 from neuroctl.control.channels import Channels
-from neuroctl.control.laws.shell import LAST, LEAST, MOST, OK, RATE, Shell
+from neuroctl.control.laws.shell import LAST, LEAST, MOST, OK, RATE, STATUS_TABLE, Shell
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.summary import Summarised, Table
 
-STATUSES = (
-    "ok",
-    "bad reading",
-    "solver failed",
-    "output limit cannot be met",
-    "outside the logged range",
-)
+STATUSES = tuple(status for _, status, _ in STATUS_TABLE)
 _MARGIN = 0.05
 _ABSURD_SPANS = 1e3
 _ABSURD = 1e15
 
 
 def bind(kernel: Any, *arguments: Any) -> Callable[[], Any]:
-    """A call of `kernel` on these arguments, which does not look up their types each time."""
-    if not hasattr(kernel, "compile"):  # The JIT is off.
-        return partial(kernel, *arguments)
-    return partial(kernel.compile(tuple(map(numba.typeof, arguments))), *arguments)
+    """A call of `kernel` on these arguments, which does not look up their types each time.
+
+    It keeps the kernel as `__wrapped__`, for the exporters.
+    """
+    jitted = hasattr(kernel, "compile")
+    entry = kernel.compile(tuple(map(numba.typeof, arguments))) if jitted else kernel
+    call = partial(entry, *arguments)
+    vars(call)["__wrapped__"] = kernel
+    return call
 
 
 def cells(memory: Floats, places: dict[str, Any], names: str, width: int = 1) -> dict[str, Floats]:
@@ -146,10 +145,29 @@ class Controller(Summarised):
         self.status = STATUSES[code]
         return self._u.item() if self._u.size == 1 else self._u.copy()
 
+    def _check_portable(self) -> None:
+        """Refuse, with a remedy, a law that cannot be exported as code."""
+        if not all(hasattr(call, "__wrapped__") for call in (self._reset, self._step)):
+            raise InputError(
+                f"The law of a {type(self).__name__} is no kernel, so it cannot be exported. "
+                "Make its reset and its step with bind, or give a controller from design."
+            )
+
+    def _previewing(self) -> tuple[Floats, Callable[[], int]] | None:
+        """For a law that uses the coming set-points: the array for them, and its step."""
+        return None
+
     def _step_ahead(self, rows: Floats) -> int:
         """A step whose later set-points are known."""
         self.shell.r[:] = rows[0]
-        return self._step()
+        if (previewing := self._previewing()) is None:
+            return self._step()
+        targets, step = previewing
+        coming = rows[1 : len(targets) + 1]
+        targets[: len(coming)], targets[len(coming) :] = coming, coming[-1]
+        if not np.isfinite(coming).all():
+            self.shell.r[:] = np.nan
+        return step()
 
     def override(self, u: Any) -> None:
         """After a step, say what was really applied, as in manual mode or under an interlock."""

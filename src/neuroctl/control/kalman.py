@@ -37,7 +37,7 @@ class KalmanFilter:
         if sizes != (rec.inputs, rec.outputs, self.gain.shape[2]) or rec.lags.min() < 1:
             raise InputError("The controller's model does not fit its signals. Design it again.")
         return Observer(
-            rec.machine(),
+            rec.sparse_machine(),
             rec.scaling.offset,
             rec.scaling.scale,
             np.array(channels.output_order, dtype=np.int64),

@@ -12,7 +12,6 @@ from neuroctl.control.laws.predictive import Planner, predictive_reset, predicti
 from neuroctl.control.laws.qp import new_qp
 from neuroctl.control.limits import shaped
 from neuroctl.network.simd import padded
-from neuroctl.network.sparse import sparse_network
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, whole_number
 from neuroctl.runtime.summary import Summary, Table
@@ -72,30 +71,26 @@ class MPC(Controller):
         s, shell, n_mv = self.settings, self.shell, len(self.inputs)
         if s.move_penalty.size != n_mv:
             raise InputError(f"Give one move_penalty for each of {list(self.inputs)}.")
-        self.observer = o = s.estimator.observer(self.channels, s.horizon)
+        rec = s.estimator.recurrence
+        delay = min(int(rec.delays[:n_mv].min(initial=rec.depth)) - 1, int(s.horizon))
+        self.observer = o = s.estimator.observer(self.channels, delay)
         inputs, outputs = o.scale[o.disturbance.size :][:n_mv], o.scale[o.measured]
         stiffness = s.stiffness * outputs**2 * np.isfinite(s.output_limits).any(axis=0)
         soft = np.vstack([(s.output_limits - o.offset[o.measured]) / outputs, stiffness])
         self.qp = new_qp(n_mv, s.knots.size, s.horizon, soft)
-        rec = s.estimator.recurrence
-        lags = int(rec.slots[0].max(initial=1))
-        size = s.knots.size * n_mv
-        places = np.interp(np.arange(s.horizon + 1), s.knots, np.arange(s.knots.size))
-        nearness = (1 - np.abs(places[:-1, None] - np.arange(s.knots.size))).clip(min=0)
-        shares = padded(s.horizon, n_mv, size)
-        shares[..., :size] = np.kron(nearness[:, None], np.eye(n_mv))
+        rows, size = 1 << (int(rec.slots[0].max(initial=1)) - 1).bit_length(), s.knots.size * n_mv
         self.law = Planner(
             s.knots,
-            places,
+            np.interp(np.arange(s.horizon + 1), s.knots, np.arange(s.knots.size)),
             np.array([s.move_penalty * inputs**2, s.tolerance / inputs]),
             np.array([s.output_weights * outputs**2, s.slack / outputs]),
-            int(rec.delays[:n_mv].min()) - 1,
+            delay,
             int(s.iterations),
             np.zeros(size),
             np.zeros((s.horizon, len(self.outputs))),
-            sparse_network(rec.network, size),
-            shares,
-            padded(1 << lags.bit_length(), rec.states, size),
+            np.zeros((rows, rec.states)),
+            padded(rows, rec.states, size),
+            padded(o.machine.network.values.size, size),
         )
         self._preview = bind(predictive_step, shell, o, self.law, self.qp, True)
         step = bind(predictive_step, shell, o, self.law, self.qp, False)
@@ -105,11 +100,8 @@ class MPC(Controller):
         o = self.observer
         return {"tape": o.tape[: o.now + 1], "disturbance": o.disturbance, "plan": self.law.plan}
 
-    def _step_ahead(self, rows: Floats) -> int:
-        coming = rows[1 : self.horizon + 1]
-        self.law.targets[: len(coming)], self.law.targets[len(coming) :] = coming, coming[-1]
-        self.shell.r[:] = rows[0] if np.isfinite(coming).all() else np.nan
-        return int(self._preview())
+    def _previewing(self) -> tuple[Floats, Callable[[], int]]:
+        return self.law.targets, self._preview
 
     @property
     def horizon(self) -> int:

@@ -12,6 +12,7 @@ import numpy as np
 
 from neuroctl.network import Network, Scaling
 from neuroctl.network.layout import TARGET
+from neuroctl.network.sparse import SparseMachine, sparse_network
 from neuroctl.network.tape import WHOLE, Machine, advance, copy_row, evaluate, load_history
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError
@@ -121,6 +122,9 @@ class Recurrence:
             net.signals(),
             self._limits,
         )
+
+    def sparse_machine(self) -> SparseMachine:
+        return SparseMachine(sparse_network(self.network), self.lags, self.channels, self._limits)
 
     def ring(self, *trailing: int, ahead: int = 0) -> Floats:
         """A zeroed ring with room for the history, the current row and `ahead` more."""

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from neuroctl import __version__
-from neuroctl.control import Controller
-from neuroctl.dynamics import DynamicModel
-from neuroctl.export.c_controller import describe_controller
-from neuroctl.export.c_writer import Writer, transfers_of
-from neuroctl.export.precision import Precision
-from neuroctl.export.tables import table_model
-from neuroctl.network.sparse import sparse_network
+from neuroctl.export.subjects import describe
+from neuroctl.export.subjects.base import Subject
+from neuroctl.export.translate.c import Printer, comment
+from neuroctl.export.translate.ir import REAL, Array, Call, Cell, For, Op, Variable, reach, walk
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.files import PathLike, write_files
 
-_SUPPORTED = "a Network, a BP or RBF model, a dynamic model or a controller"
-_STANDARD_HEADERS = ("math", "stdio", "stdlib", "stddef", "stdint", "string", "features", "time")
-_TEST_ROWS = 24
+# Those of C, and those that its libraries include in turn. A header of ours would hide them.
+_STANDARD_HEADERS = (
+    "assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal "
+    "stdalign stdarg stdatomic stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn "
+    "string tgmath threads time uchar wchar wctype alloca endian features fcntl io malloc memory "
+    "newlib pthread sched strings unistd arduino"
+)
 
 
 def export_c(
@@ -40,67 +40,55 @@ def export_c(
 def c_files(obj: Any, name: str = "net", precision: str = "double") -> dict[str, str]:
     """The text of each file that `export_c` writes, by file name."""
     check_name(name)
-    writer = Writer(name, Precision.named(precision))
-    if isinstance(obj, Controller):
-        context = describe_controller(obj, writer.precision)
-    elif isinstance(obj, DynamicModel):
-        context = _model(obj, writer.precision)
-    else:
-        context = _table(obj, writer.precision)
-    context = {"version": __version__, "dense": False, "derivatives": False} | context
-    source = writer.render("source.c", context)
-    return {
-        f"{name}.h": writer.render("header.h", context),
-        f"{name}.c": source,
-        f"{name}_test.c": writer.render("test.c", context),
-    }
+    subject = describe(obj, precision)
+    c = printer(subject, name)
+    tests = [Array(label, "", np.asarray(values)) for label, values in subject.test.items()]
+    test = subject.render("test.c", name, c=c, tests=tests)
+    return sources(subject, c) | {f"{name}_test.c": test}
 
 
 def check_name(name: str) -> None:
-    if not re.fullmatch(r"[A-Za-z]\w{0,39}", name, re.ASCII) or name.lower() in _STANDARD_HEADERS:
+    hides = name.lower() in _STANDARD_HEADERS.split()
+    if hides or not re.fullmatch(r"[A-Za-z]\w{0,39}", name, re.ASCII):
         raise InputError(
             f"The name {name!r} cannot start C names and files. Give up to 40 letters, digits and "
             "underscores that start with a letter and name no standard header, such as oven_2."
         )
 
 
-def _table(obj: Any, precision: Precision) -> dict[str, Any]:
-    model = table_model(obj, _SUPPORTED)
-    noise = precision.check_table(model)
-    X = precision.round(model.probes(_TEST_ROWS))
-    Y = model(X)
-    size = np.ptp(Y, axis=0)
-    for net in model.members[:1]:
-        size = np.maximum(size, np.abs(net.output_scaling.scale))
+def printer(subject: Subject, name: str, block: bool = False) -> Printer:
+    macros = [*subject.counts, *(row[0] for row in subject.statuses), "H", "SAMPLE_TIME"]
+    public = [f"{name}_reset", *(f"{name.upper()}_{macro}" for macro in macros)]
+    precision = subject.precision
+    return Printer(subject.translated(block), name, precision.size, precision.digits, public)
+
+
+def sources(subject: Subject, c: Printer) -> dict[str, str]:
+    """The header and the source."""
+    context = {"c": c, "comment": comment, "sizes": _sizes(subject, c)}
     return {
-        "kind": "table",
-        "title": model.title,
-        "model": model,
-        "transfers": transfers_of(*(net.layout for net in model.members)),
-        "dense": True,
-        "test": {"x": X, "expected": Y, "tolerance": precision.agreement * size + 4 * noise},
+        f"{c.name}.h": subject.render("header.h", c.name, **context),
+        f"{c.name}.c": subject.render("source.c", c.name, **context),
     }
 
 
-def _model(model: DynamicModel, precision: Precision) -> dict[str, Any]:
-    rec, signals = model.recurrence, model.signals
-    precision.check_signals(signals.inputs, rec.input_scaling)
-    precision.check_signals(signals.outputs, rec.output_scaling)
-    levels = np.random.default_rng(0).uniform(-0.5, 0.5, (_TEST_ROWS + rec.depth, rec.inputs))
-    u = precision.round(rec.input_scaling.undo(levels))
-    y0 = precision.round(rec.output_scaling.undo(np.full((1, rec.outputs), 0.1)))
-    y = model.free_run(u, y0)
-    rest = np.zeros((rec.states - rec.outputs, rec.outputs + rec.inputs + 1))
-    size = np.abs(rec.output_scaling.scale) + np.ptp(y, axis=0)
-    tolerance = precision.agreement * size + 16 * precision.spacing(y).max(axis=0)
-    return {
-        "kind": "model",
-        "title": f"{type(model).__name__} model",
-        "dt": signals.dt,
-        "signals": signals,
-        "rec": rec,
-        "sparse": sparse_network(rec.network),
-        "rest": rest if rec.rest is None else rec.rest,
-        "transfers": transfers_of(rec.network.layout),
-        "test": {"u": u, "expected": y, "tolerance": tolerance},
-    }
+def _sizes(subject: Subject, c: Printer) -> dict[str, int]:
+    """Bytes. Those of code and stack are fitted to what gcc -Os makes for a Cortex-M4."""
+    real, body = subject.precision.size, [s for entry in c.entries for s in entry.body]
+    nodes = list(reach(body + c.load.body))
+    operations = sum(isinstance(node, Op | Cell | Call) for node in nodes)
+    loops = sum(isinstance(node, For) for node in nodes)
+    libraries = {node.name for node in nodes if isinstance(node, Op) and node.kind == REAL}
+    code = 200 + round(4.7 * operations + 30 * loops)
+    code = code if real == 4 else 2600 + code * 3 // 2
+    code += real * (220 * ("exp" in libraries) + 60 * len(libraries & {"sqrt", "floor"}))
+    rows = {n.array for n in nodes if isinstance(n, Cell) and n.array.role == "local"}
+    frames = [{n for n in walk(f.body) if isinstance(n, Variable)} for f in c.functions]
+    stack = 24 * real + sum(map(c.bytes_of, rows)) + sum(8 + real * len(own) // 2 for own in frames)
+    state = sum(map(c.bytes_of, c.state))
+    if subject.kind == "table":
+        state, stack = 0, stack + state
+    else:
+        state += 4 + -(state + 4) % real
+    tables = sum(map(c.bytes_of, c.tables))
+    return {"state": state, "stack": stack, "constants": tables, "code": code + -code % 100}

@@ -41,6 +41,12 @@ class Precision:
             raise InputError(f'{exact[lost][0]:g} is too large for float. Use precision="double".')
         return exact.astype(self.dtype).astype(np.float64)
 
+    def digits(self, values: Any) -> list[str]:
+        """The shortest decimals that give these numbers, and none too small to be normal."""
+        exact, least = np.asarray(values, dtype=np.float64), np.finfo(self.dtype).tiny
+        exact = np.where((exact != 0) & (np.abs(exact) < least), np.copysign(least, exact), exact)
+        return list(map(str, self.round(exact).astype(self.dtype)))
+
     def spacing(self, values: Floats) -> Floats:
         """The gap to the next number, which is taken as no less than the least normal one."""
         gaps = np.spacing(np.abs(self.round(values)).astype(self.dtype))

@@ -2,11 +2,11 @@
 
 import re
 
-_SPECIAL = re.compile(r'["\\]|(?<=\*)/|(?<=/)\*|(?<=\?)\?')
+_SPECIAL = re.compile(r'["\\]|(?<=\*)[/)]|(?<=[/(])\*|(?<=\?)\?')
 
 
 def quoted(text: object) -> str:
-    """One printable line in quotes, with no comment mark or trigraph of C in it.
+    """One printable line in quotes, with no trigraph, and no comment mark of C or Structured Text.
 
     >>> print(quoted("温度 */ 1"))
     "温度 *\\/ 1"

@@ -1,11 +1,13 @@
 """Eight numbers that a kernel treats as one, in as few vector registers as the processor allows.
 
-The compiler vectorises only long loops well, and a plan has a handful of variables. Arrays are
-C-ordered and addressed in whole *packs* of eight, with no check. Each function below states in
-NumPy what its compiled form does.
+The compiler vectorises only long loops well, and a plan has a handful of variables. A row of a
+`padded` array is addressed in whole *packs* of eight, with no check. Each function below states
+in NumPy what its compiled form does. In exported code a row is not padded, and is one pack.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -14,22 +16,23 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from neuroctl.runtime.arrays import Floats, aligned
-from neuroctl.runtime.jit import part
+from neuroctl.runtime.jit import inlined
 
 LANES = 8
 _VECTOR, _INDEX = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)
+_PADDING = ContextVar("padding", default=LANES)
 
 
 def zero() -> Floats:
     return np.zeros(LANES)
 
 
-def load(array: Floats, pack: int) -> Floats:
-    return array.reshape(-1, LANES)[pack].copy()  # type: ignore[no-any-return]
+def load(row: Floats, pack: int) -> Floats:
+    return row.reshape(-1, LANES)[pack].copy()  # type: ignore[no-any-return]
 
 
-def store(array: Floats, pack: int, values: Floats) -> None:
-    array.reshape(-1, LANES)[pack] = values
+def store(row: Floats, pack: int, values: Floats) -> None:
+    row.reshape(-1, LANES)[pack] = values
 
 
 def add_scaled(total: Floats, gain: float, values: Floats) -> Floats:
@@ -40,17 +43,45 @@ def inner(a: Floats, b: Floats) -> float:
     return float(a @ b)
 
 
-@part
+@inlined
+def packs(row: Floats) -> int:
+    return row.size // LANES
+
+
+@inlined
 def dot(a: Floats, b: Floats) -> float:
     total = 0.0
-    for pack in range(a.size // LANES):
+    for pack in range(packs(a)):
         total += inner(load(a, pack), load(b, pack))
     return total
 
 
+@inlined
+def clear(row: Floats) -> None:
+    for pack in range(packs(row)):
+        store(row, pack, zero())
+
+
+@inlined
+def copy(source: Floats, target: Floats) -> None:
+    for pack in range(packs(target)):
+        store(target, pack, load(source, pack))
+
+
 def padded(*shape: int) -> Floats:
     """Zeros with the last axis lengthened to whole packs, none of which straddles a cache line."""
-    return np.asarray(aligned(*shape[:-1], -(-shape[-1] // LANES) * LANES))
+    lanes = _PADDING.get()
+    return np.asarray(aligned(*shape[:-1], -(-shape[-1] // lanes) * lanes))
+
+
+@contextmanager
+def unpadded() -> Iterator[None]:
+    """Within this `padded` adds nothing, which makes arrays to translate and never to run."""
+    token = _PADDING.set(1)
+    try:
+        yield
+    finally:
+        _PADDING.reset(token)
 
 
 class _Pack(types.Type):  # type: ignore[misc]
@@ -77,12 +108,12 @@ def _zero(*_: Any) -> Any:
     return ir.Constant(_VECTOR, None)
 
 
-@_compiles(load, lambda array, pack: _PACK, types.Array, types.Integer)
+@_compiles(load, lambda row, pack: _PACK, types.Array, types.Integer)
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.load(_address(context, builder, signature, arguments), align=8)
 
 
-@_compiles(store, lambda array, pack, values: types.none, types.Array, types.Integer, _Pack)
+@_compiles(store, lambda row, pack, values: types.none, types.Array, types.Integer, _Pack)
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
     return context.get_dummy_value()

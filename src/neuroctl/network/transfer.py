@@ -61,11 +61,12 @@ def tanh(x: float) -> float:
     """tanh to a few units in the last place, in a form that the compiler can vectorise.
 
     A [7/6] Pade approximant gives p/q = tanh(x/8), and three angle doublings give tanh x.
+    Both p and q are divided by 2^17, or their eighth powers would overflow single precision.
     """
     t = 0.125 * (20.0 if x > 20.0 else -20.0 if x < -20.0 else x)
-    s = t * t
-    p = t * (135135.0 + s * (17325.0 + s * (378.0 + s)))
-    q = 135135.0 + s * (62370.0 + s * (3150.0 + s * 28.0))
+    tt = t * t
+    p = t * (135135 / 2**17 + tt * (17325 / 2**17 + tt * (378 / 2**17 + tt * (1 / 2**17))))
+    q = 135135 / 2**17 + tt * (62370 / 2**17 + tt * (3150 / 2**17 + tt * (28 / 2**17)))
     p, q = 2.0 * p * q, p * p + q * q
     p, q = 2.0 * p * q, p * p + q * q
     y = 2.0 * p * q / (p * p + q * q)

@@ -14,6 +14,9 @@ Bools = NDArray[np.bool_]
 
 _CHEAP_COPY = 10_000_000
 
+# Exported code has that of its own precision.
+EPSILON = float(np.finfo(np.float64).eps)
+
 
 def aligned(*shape: int, dtype: type = np.float64) -> Any:
     """Zeros that start on a cache line. Vector loads that straddle two cost a third more."""

@@ -8,7 +8,8 @@ disturbance settles only when the model agrees with the plant, which removes ste
 from typing import NamedTuple
 
 from neuroctl.control.laws.shell import Shell
-from neuroctl.network.tape import WHOLE, Machine, advance
+from neuroctl.network.sparse import SparseMachine, next_states
+from neuroctl.network.tape import WHOLE
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.jit import inlined, part
 
@@ -23,11 +24,12 @@ class Observer(NamedTuple):
         rest: a typical value of each state.
         settling: how many samples a reset runs for, to find the states that are not read.
         now: the row of `tape` for this sample. Later rows are room for predictions.
-        tape, disturbance: the state that is carried from step to step.
+        tape: the recent states and inputs, with a row for each sample.
+        disturbance: added to the states at every sample.
         innovation: the latest readings minus their predictions.
     """
 
-    machine: Machine
+    machine: SparseMachine
     offset: Floats
     scale: Floats
     measured: Ints
@@ -47,14 +49,14 @@ def scaled(o: Observer, channel: int, value: float) -> float:
 
 
 @inlined
-def foresee(m: Machine, tape: Floats, disturbance: Floats, k: int) -> None:
+def foresee(m: SparseMachine, tape: Floats, disturbance: Floats, k: int) -> None:
     """Compute the states of row k from the rows before it."""
-    advance(m, tape, k, WHOLE)
+    next_states(m, tape, k, WHOLE)
     for state in range(disturbance.size):
         tape[k, state] += disturbance[state]
 
 
-@part
+@inlined
 def observe(o: Observer, shell: Shell, good: bool) -> bool:
     """Move on one sample under the held inputs, and take in the readings if they are good.
 

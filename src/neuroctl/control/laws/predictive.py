@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neuroctl.control.laws.observer import Observer, observe, scaled, seat
+from neuroctl.control.laws.observer import Observer, foresee, observe, scaled, seat
 from neuroctl.control.laws.qp import (
     CEILING,
     FLOOR,
@@ -19,7 +19,7 @@ from neuroctl.control.laws.qp import (
     STIFFNESS,
     UPPER,
     X,
-    add_squares,
+    add_square,
     excess,
     minimise,
 )
@@ -38,10 +38,10 @@ from neuroctl.control.laws.shell import (
     nearest_turn,
     screen,
 )
-from neuroctl.network.simd import LANES, load, store, zero
-from neuroctl.network.sparse import START, VALUES, SparseNetwork, carry
+from neuroctl.network.simd import clear, copy
+from neuroctl.network.sparse import START, carry
 from neuroctl.runtime.arrays import Floats, Ints
-from neuroctl.runtime.jit import leaf, part
+from neuroctl.runtime.jit import inlined, leaf
 
 PENALTY, TOLERANCE = range(2)
 WEIGHT, SLACK = range(2)
@@ -59,9 +59,9 @@ class Planner(NamedTuple):
         iterations: the most predictions in one step.
         plan: the last step's solution, which starts the next.
         targets: (horizon, controlled) set-points for the coming samples.
-        sparse: the model's network.
-        shares: (horizon, manipulated, variables), the inputs' derivatives with respect to the plan.
-        slopes: a ring of the states' derivatives with respect to the plan.
+        states: a ring of the states that are predicted beyond the dead time.
+        state_slopes: the derivatives of those states with respect to the plan.
+        signal_slopes: scratch, the derivatives of the signals in the model's network.
     """
 
     knots: Ints
@@ -72,13 +72,14 @@ class Planner(NamedTuple):
     iterations: int
     plan: Floats
     targets: Floats
-    sparse: SparseNetwork
-    shares: Floats
-    slopes: Floats
+    states: Floats
+    state_slopes: Floats
+    signal_slopes: Floats
 
 
-@part
+@inlined
 def _planned(plan: Floats, n_mv: int, place: float, i: int) -> float:
+    """Input i of a plan, at a place among the knots."""
     knot = int(place)
     value = plan[knot * n_mv + i]
     if place > knot:
@@ -86,55 +87,77 @@ def _planned(plan: Floats, n_mv: int, place: float, i: int) -> float:
     return float(value)
 
 
-@part
-def _predict(o: Observer, p: Planner, q: QP, known: int) -> None:
-    """Run the plan X, and fill in the measured outputs and their slopes after the `known` ones."""
-    m, c, tape, n_mv, horizon = o.machine, p.sparse, o.tape, q.n_mv, len(p.targets)
-    values, states, mask = c.signals[VALUES], o.disturbance.size, len(p.slopes) - 1
-    packs, first = c.slopes.shape[1] // LANES, c.layers[-1, START]
-    for t in range(horizon):
-        k = o.now + t + 1
-        for i in range(n_mv):
-            tape[k - 1, states + i] = _planned(q.vectors[X], n_mv, p.places[t], i)
-        if t < known:
-            continue
-        for tap in range(m.lags.size):
-            channel, when = m.channels[tap], t + 1 - m.lags[tap]
-            values[tap] = tape[o.now + when, channel]
-            for pack in range(packs):
-                slope = zero()
-                if channel < states and when > p.delay:
-                    slope = load(p.slopes, ((when & mask) * states + channel) * packs + pack)
-                elif states <= channel < states + n_mv and when >= 0:
-                    slope = load(p.shares, (when * n_mv + channel - states) * packs + pack)
-                store(c.slopes, tap * packs + pack, slope)
-        carry(c)
-        for state in range(states):
-            tape[k, state] = values[first + state] + o.disturbance[state]
-        for pack in range(states * packs):
-            slope = load(c.slopes, first * packs + pack)
-            store(p.slopes, (t + 1 & mask) * states * packs + pack, slope)
+@inlined
+def _pass_dead_time(shell: Shell, o: Observer, p: Planner, q: QP) -> None:
+    """Predict the samples that no plan can change. The disturbances stay as they are."""
+    first = o.disturbance.size + q.n_mv
+    for i in range(shell.d.size):
+        for t in range(p.delay + 1):
+            o.tape[o.now + t, first + i] = scaled(o, first + i, shell.d[i])
+    for t in range(p.delay):
+        foresee(o.machine, o.tape, o.disturbance, o.now + t + 1)
         for j in range(o.measured.size):
-            q.outputs[j, t] = tape[k, o.measured[j]]
-            for pack in range(packs):
-                slope = load(c.slopes, (first + o.measured[j]) * packs + pack)
-                store(q.slopes, (j * horizon + t) * packs + pack, slope)
+            q.outputs[j, t] = o.tape[o.now + t + 1, o.measured[j]]
 
 
-@part
-def _cost(held: Floats, o: Observer, p: Planner, q: QP) -> float:
-    """Twice the cost of the predicted plan; also its Gauss-Newton gradient and Hessian."""
-    x, H, n_mv, size, cost = q.vectors[X], q.smooth, q.n_mv, p.plan.size, 0.0
-    for pack in range(H.size // LANES):
-        store(H, pack, zero())
-    for j in range(o.measured.size):
-        for t in range(len(p.targets) if q.soft[STIFFNESS, j] > 0 else 0):
-            cost += q.soft[STIFFNESS, j] * excess(q.soft, j, q.outputs[j, t]) ** 2
-    for j in range(p.targets.shape[1]):
-        for t in range(len(p.targets)):
-            q.changes[j, t] = q.outputs[j, t] - p.targets[t, j]
-            cost += p.outputs[WEIGHT, j] * q.changes[j, t] ** 2
-        add_squares(q.slopes[j], p.outputs[WEIGHT, j], q.changes[j], False, H)
+@inlined
+def _predict(o: Observer, p: Planner, x: Floats, n_mv: int, t: int) -> None:
+    """Put the states t samples from now under the plan x, and their slopes, into the rings."""
+    m, c, slopes = o.machine, o.machine.network, p.signal_slopes
+    states, mask, first = o.disturbance.size, len(p.states) - 1, c.layers[-1, START]
+    for tap in range(m.lags.size):
+        channel, when = m.channels[tap], t - m.lags[tap]
+        if channel < states and when > p.delay:
+            c.values[tap] = p.states[when & mask, channel]
+            copy(p.state_slopes[when & mask, channel], slopes[tap])
+            continue
+        clear(slopes[tap])
+        if states <= channel < states + n_mv and when >= 0:
+            knot = int(p.places[when])
+            a, share = knot * n_mv + channel - states, p.places[when] - knot
+            c.values[tap], slopes[tap, a] = x[a], 1 - share
+            if share > 0:
+                c.values[tap] += share * (x[a + n_mv] - x[a])
+                slopes[tap, a + n_mv] = share
+        else:
+            c.values[tap] = o.tape[o.now + min(when, p.delay), channel]
+    carry(c, slopes)
+    for state in range(states):
+        p.states[t & mask, state] = c.values[first + state] + o.disturbance[state]
+        copy(slopes[first + state], p.state_slopes[t & mask, state])
+
+
+@inlined
+def _output_cost(o: Observer, p: Planner, q: QP) -> float:
+    """Twice the cost of the outputs under the plan X; also its Gauss-Newton gradient and Hessian.
+
+    They are summed while predicting, so that only outputs with soft limits need to be stored.
+    """
+    x, H, n_mv, cost = q.vectors[X], q.smooth, q.n_mv, 0.0
+    for a in range(len(H)):
+        clear(H[a])
+    for t in range(p.delay, len(p.targets)):
+        _predict(o, p, x, n_mv, t + 1)
+        row = (t + 1) & (len(p.states) - 1)
+        for j in range(o.measured.size):
+            y, slopes = p.states[row, o.measured[j]], p.state_slopes[row, o.measured[j]]
+            if j < p.targets.shape[1]:
+                error = y - p.targets[t, j]
+                cost += p.outputs[WEIGHT, j] * error**2
+                add_square(slopes, p.outputs[WEIGHT, j], error, H)
+            if q.soft[STIFFNESS, j] > 0:
+                over = excess(q.soft, j, y)
+                cost += q.soft[STIFFNESS, j] * over**2
+                q.outputs[j, t] = y
+                copy(slopes, q.slopes[j, t])
+    return cost
+
+
+@inlined
+def _total_cost(held: Floats, o: Observer, p: Planner, q: QP) -> float:
+    """The same with the cost of the moves."""
+    x, H, n_mv, size = q.vectors[X], q.smooth, q.n_mv, p.plan.size
+    cost = _output_cost(o, p, q)
     for knot in range(p.knots.size):
         for i in range(n_mv):
             a = knot * n_mv + i
@@ -153,7 +176,21 @@ def _cost(held: Floats, o: Observer, p: Planner, q: QP) -> float:
     return cost
 
 
-@part
+@inlined
+def _aim(shell: Shell, o: Observer, p: Planner, q: QP, preview: bool) -> None:
+    """Scale the coming set-points, and keep them plausible and within the output limits."""
+    for j in range(shell.r.size):
+        at, target = shell.held.size + j, shell.r[j]
+        for t in range(len(p.targets) if preview else 1):
+            target = nearest_turn(shell, j, p.targets[t, j] if preview else target)
+            target = clip(target, shell.ranges[LEAST, at], shell.ranges[MOST, at])
+            target = clip(scaled(o, o.measured[j], target), q.soft[FLOOR, j], q.soft[CEILING, j])
+            p.targets[t, j] = target
+        for t in range(0 if preview else len(p.targets)):
+            p.targets[t, j] = target
+
+
+@inlined
 def _warm_start(shell: Shell, o: Observer, p: Planner, q: QP) -> None:
     """Set the plan's limits, and start X from the last plan one sample on, within them."""
     v, n_mv, limits = q.vectors, q.n_mv, shell.limits
@@ -172,13 +209,12 @@ def _warm_start(shell: Shell, o: Observer, p: Planner, q: QP) -> None:
         v[X, a] = clip(x, v[LOWER, a], v[UPPER, a])
 
 
-@part
+@inlined
 def _optimise(held: Floats, o: Observer, p: Planner, q: QP) -> bool:
     """Improve X into `p.plan`, halving any step that raises the cost. False if none is finite."""
     x, best = q.vectors[X, : p.plan.size], np.inf
     for iteration in range(p.iterations):
-        _predict(o, p, q, p.delay if iteration else 0)
-        cost = _cost(held, o, p, q)
+        cost = _total_cost(held, o, p, q)
         improved = cost < best
         if improved:
             best = cost
@@ -222,19 +258,8 @@ def predictive_step(shell: Shell, o: Observer, p: Planner, q: QP, preview: bool)
         for i in range(shell.d.size):
             shell.held[n_mv + i] = shell.d[i]
         predictive_reset(shell, o, p)
-    for t in range(len(p.targets)):
-        for i in range(shell.d.size):
-            o.tape[o.now + t, states + n_mv + i] = scaled(o, states + n_mv + i, shell.d[i])
-    for j in range(shell.r.size):
-        for t in range(len(p.targets)):
-            if preview or t == 0:
-                at, target = shell.held.size + j, p.targets[t, j] if preview else shell.r[j]
-                target = nearest_turn(shell, j, target)
-                target = clip(target, shell.ranges[LEAST, at], shell.ranges[MOST, at])
-                target = clip(
-                    scaled(o, o.measured[j], target), q.soft[FLOOR, j], q.soft[CEILING, j]
-                )
-            p.targets[t, j] = target
+    _aim(shell, o, p, q, preview)
+    _pass_dead_time(shell, o, p, q)
     _warm_start(shell, o, p, q)
     if not _optimise(shell.held, o, p, q):
         shell.started[0] = 0.0

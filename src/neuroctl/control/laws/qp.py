@@ -3,7 +3,7 @@
 The variables are a plan: `n_mv` inputs at each of several knots, knot by knot. Each has bounds,
 and may differ from the same input at the knot before by at most its REACH. Variables that are
 tied by active rate limits move as one group, and a group with an active bound does not move. So
-every iterate is feasible, and each step is one small Cholesky solve.
+every iterate is feasible, and each step is one small linear solve.
 
 Soft limits add stiffness * excess^2 / 2 for each predicted output that lies beyond them.
 """
@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from neuroctl.control.laws.shell import clip
-from neuroctl.network.simd import LANES, add_scaled, dot, load, padded, store, zero
-from neuroctl.runtime.arrays import Floats, Ints
-from neuroctl.runtime.jit import inlined, part
+from neuroctl.network.simd import LANES, add_scaled, clear, copy, dot, load, packs, padded, store
+from neuroctl.runtime.arrays import EPSILON, Floats, Ints
+from neuroctl.runtime.jit import inlined
 
-X, LOWER, UPPER, REACH, DIRECTION, CURVED, SOLUTION = range(7)
+X, LOWER, UPPER, REACH, DIRECTION, CURVED, PIVOT, SOLUTION = range(8)
 BOUND, TIE, GROUP = range(3)
 FLOOR, CEILING, STIFFNESS = range(3)
 
@@ -27,10 +27,13 @@ class QP(NamedTuple):
 
     Attributes:
         vectors: rows X to SOLUTION. The caller gives a feasible X, and its LOWER, UPPER and REACH.
-        smooth: the Hessian of the cost without the soft limits, and as a last row its gradient
-            at X. The solver keeps the same with the soft limits in `whole`.
+        smooth: the cost's Hessian without the soft limits, and as a last row its gradient at X.
+        whole: scratch, the same with the soft limits.
         soft: rows FLOOR, CEILING and STIFFNESS, with a column for each output.
-        outputs: (outputs, horizon) at X, with their `slopes` (outputs, horizon, variables).
+        outputs: (outputs, horizon), the predictions at X of the outputs that have soft limits.
+        slopes: (outputs, horizon, variables), their derivatives.
+        changes: scratch, how far a step would move the outputs.
+        factor: scratch, the Hessian of the groups that are free.
         active: rows BOUND and TIE (-1, 0 or 1: which side is active), and GROUP (-1 if fixed).
     """
 
@@ -57,33 +60,43 @@ def new_qp(n_mv: int, knots: int, horizon: int, soft: Floats) -> QP:
         np.zeros((outputs, horizon)),
         padded(outputs, horizon, size),
         np.zeros((outputs, horizon)),
-        np.zeros((size, size)),
+        padded(size, size),
         np.zeros((3, size), dtype=np.int64),
     )
 
 
-@part
+@inlined
 def excess(soft: Floats, j: int, value: float) -> float:
     """How far a value of output j lies above its ceiling, or (negative) below its floor."""
     return value - clip(value, soft[FLOOR, j], soft[CEILING, j])
 
 
-@part
+@inlined
+def _group_end(active: Ints, first: int, n_mv: int) -> int:
+    """Where the run of variables ends that rate limits tie to the first."""
+    end = first + n_mv
+    for _ in range(active.shape[1]):
+        if end >= active.shape[1] or active[TIE, end] == 0:
+            break
+        end += n_mv
+    return end
+
+
+@inlined
 def _release(gradient: Floats, active: Ints, n_mv: int) -> bool:
     """Drop the active limit that holds the cost up most; return False if none does."""
-    size, best, kind, which = active.shape[1], 0.0, -1, 0
-    for first in range(size):
+    best, kind, which = 0.0, -1, 0
+    for first in range(active.shape[1]):
         if active[TIE, first] != 0:
             continue
-        last, whole, bound = first, 0.0, -1
-        while last == first or (last < size and active[TIE, last] != 0):
-            whole += gradient[last]
-            bound = last if active[BOUND, last] != 0 else bound
-            last += n_mv
+        end, whole, bound = _group_end(active, first, n_mv), 0.0, -1
+        for i in range(first, end, n_mv):
+            whole += gradient[i]
+            bound = i if active[BOUND, i] != 0 else bound
         if bound >= 0 and active[BOUND, bound] * whole > best:
             best, kind, which = active[BOUND, bound] * whole, BOUND, bound
         head = 0.0
-        for i in range(first + n_mv, last, n_mv):
+        for i in range(first + n_mv, end, n_mv):
             head += gradient[i - n_mv]
             pull = active[TIE, i] * (-head if bound >= i else whole - head)
             if pull > best:
@@ -93,74 +106,66 @@ def _release(gradient: Floats, active: Ints, n_mv: int) -> bool:
     return kind >= 0
 
 
-@part
+@inlined
 def _group(active: Ints, n_mv: int) -> int:
     """Number the groups that are free to move, and return how many there are."""
-    size, groups = active.shape[1], 0
-    for first in range(size):
+    groups = 0
+    for first in range(active.shape[1]):
         if active[TIE, first] == 0:
-            last, fixed = first, False
-            while last == first or (last < size and active[TIE, last] != 0):
-                fixed = fixed or active[BOUND, last] != 0
-                last += n_mv
-            for i in range(first, last, n_mv):
+            end, fixed = _group_end(active, first, n_mv), False
+            for i in range(first, end, n_mv):
+                fixed = fixed or active[BOUND, i] != 0
+            for i in range(first, end, n_mv):
                 active[GROUP, i] = -1 if fixed else groups
             groups += 0 if fixed else 1
     return groups
 
 
-@part
-def _solve(A: Floats, b: Floats, size: int) -> None:
-    """Replace b by the solution for the lower triangle of A, which becomes its Cholesky factor.
+@inlined
+def _solve(A: Floats, b: Floats, pivots: Floats, size: int) -> None:
+    """Replace b by the solution for the symmetric A, which is used up. `pivots` is scratch.
 
     Each pivot is kept positive, so that a plan which the cost does not fix stays where it is.
     """
-    for i in range(size):
-        least = 1e-9 * A[i, i] + 1e-30
-        for j in range(i + 1):
-            total = A[i, j]
-            for k in range(j):
-                total -= A[i, k] * A[j, k]
-            A[i, j] = total / A[j, j] if j < i else np.sqrt(least if total < least else total)
-        for k in range(i):
-            b[i] -= A[i, k] * b[k]
-        b[i] /= A[i, i]
-    for i in range(size - 1, -1, -1):
-        for k in range(i + 1, size):
-            b[i] -= A[k, i] * b[k]
-        b[i] /= A[i, i]
+    for j in range(size):
+        pivots[j] = max(1e-9, 8 * EPSILON) * A[j, j] + 1e-30
+    for j in range(size):
+        pivots[j] = 1 / (pivots[j] if A[j, j] < pivots[j] else A[j, j])
+        for i in range(j + 1, size):
+            share = -A[j, i] * pivots[j]
+            b[i] += share * b[j]
+            for pack in range(packs(A[i])):
+                store(A[i], pack, add_scaled(load(A[i], pack), share, load(A[j], pack)))
+    for j in range(size - 1, -1, -1):
+        b[j] *= pivots[j]
+        for i in range(j):
+            b[i] -= A[i, j] * b[j]
 
 
 @inlined
-def add_squares(slopes: Floats, weight: float, errors: Floats, skip: bool, out: Floats) -> None:
-    """Add the Hessian of weight * sum(errors^2) / 2 to `out`, and its gradient to the last row.
+def add_square(slopes: Floats, weight: float, error: float, out: Floats) -> None:
+    """Add the Hessian of weight * error^2 / 2 to `out`, and its gradient to the last row.
 
-    `slopes` has a row for each error. With `skip`, errors of 0 are left out. Only the Hessian's
-    lower triangle is sure to be filled.
+    Only the Hessian's lower triangle is sure to be filled.
     """
-    size, packs = len(out) - 1, out.shape[1] // LANES
-    for pack in range(packs):
-        for a in range(pack * LANES, size + 1):
-            total, at = zero(), a * packs + pack
-            for t in range(errors.size):
-                if not skip or errors[t] != 0.0:
-                    gain = slopes[t, a] if a < size else errors[t]
-                    total = add_scaled(total, gain, load(slopes, t * packs + pack))
-            store(out, at, add_scaled(load(out, at), weight, total))
+    size = len(out) - 1
+    for pack in range(packs(slopes)):
+        slope = load(slopes, pack)
+        for a in range(pack * LANES, size):
+            store(out[a], pack, add_scaled(load(out[a], pack), weight * slopes[a], slope))
+        store(out[size], pack, add_scaled(load(out[size], pack), weight * error, slope))
 
 
 @inlined
 def _add_soft_limits(q: QP) -> None:
     """Make `whole` the Hessian and the gradient at X, with the soft limits that are passed."""
-    for pack in range(q.whole.size // LANES):
-        store(q.whole, pack, load(q.smooth, pack))
+    for a in range(len(q.whole)):
+        copy(q.smooth[a], q.whole[a])
     for j in range(len(q.outputs)):
-        passed = False
         for t in range(q.outputs.shape[1] if q.soft[STIFFNESS, j] > 0 else 0):
-            q.changes[j, t] = excess(q.soft, j, q.outputs[j, t])
-            passed |= q.changes[j, t] != 0.0
-        if passed:
-            add_squares(q.slopes[j], q.soft[STIFFNESS, j], q.changes[j], True, q.whole)
+            over = excess(q.soft, j, q.outputs[j, t])
+            if over != 0.0:
+                add_square(q.slopes[j, t], q.soft[STIFFNESS, j], over, q.whole)
 
 
 @inlined
@@ -168,15 +173,16 @@ def _direction(v: Floats, whole: Floats, factor: Floats, group: Ints, groups: in
     """Newton's step for the free groups."""
     for a in range(groups):
         v[SOLUTION, a] = 0.0
-        for b in range(groups):
-            factor[a, b] = 0.0
+        clear(factor[a])
     for i in range(group.size):
         if group[i] >= 0:
             v[SOLUTION, group[i]] -= whole[group.size, i]
-            for k in range(group.size):
-                if 0 <= group[k] <= group[i]:
-                    factor[group[i], group[k]] += whole[max(i, k), min(i, k)]
-    _solve(factor, v[SOLUTION], groups)
+            for k in range(i):
+                if group[k] >= 0:
+                    factor[group[i], group[k]] += whole[i, k]
+                    factor[group[k], group[i]] += whole[i, k]
+            factor[group[i], group[i]] += whole[i, i]
+    _solve(factor, v[SOLUTION], v[PIVOT], groups)
     for i in range(group.size):
         v[DIRECTION, i] = v[SOLUTION, group[i]] if group[i] >= 0 else 0.0
 
@@ -214,7 +220,7 @@ def _search(q: QP, longest: float) -> tuple[float, bool]:
     return length, crossed
 
 
-@part
+@inlined
 def minimise(q: QP) -> None:
     """Move X to the minimum, and `outputs` with it. The number of steps is bounded."""
     v, active, n_mv, size = q.vectors, q.active, q.n_mv, len(q.factor)

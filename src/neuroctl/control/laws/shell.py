@@ -10,9 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from neuroctl.runtime.arrays import Floats
-from neuroctl.runtime.jit import part
+from neuroctl.runtime.jit import inlined
 
 OK, BAD_READING, FAILED, OUTPUT_LIMIT, OUTSIDE = range(5)
+# In that order: each code's name in exported code, its `Controller.status`, and its meaning.
+STATUS_TABLE = (
+    ("OK", "ok", "All is well."),
+    ("BAD_READING", "bad reading", "A signal is NaN, infinite or absurd. The last move is held."),
+    ("FAILED", "solver failed", "The law gave no finite move. The last move is held."),
+    ("OUTPUT_LIMIT", "output limit cannot be met", "A limit is passed. The move is a compromise."),
+    ("OUTSIDE", "outside the logged range", "Outside the logged range the model is a guess."),
+)
 
 LOW, HIGH, RATE = range(3)  # Rows of `Shell.limits`.
 # Rows of `Shell.ranges` after LOW and HIGH, which are the logged range with a margin.
@@ -45,13 +53,13 @@ class Shell(NamedTuple):
     angles: Floats
 
 
-@part
+@inlined
 def clip(value: float, low: float, high: float) -> float:
     """NaN passes through."""
     return low if value < low else high if value > high else value
 
 
-@part
+@inlined
 def nearest_turn(shell: Shell, j: int, value: float) -> float:
     """If reading j is an angle, the value's twin that lies nearest to the last reading."""
     period = shell.angles[PERIOD, j]
@@ -60,7 +68,7 @@ def nearest_turn(shell: Shell, j: int, value: float) -> float:
     return float(value - period * np.floor((value - shell.angles[LAST, j]) / period + 0.5))
 
 
-@part
+@inlined
 def screen(shell: Shell) -> int:
     """BAD_READING, OUTSIDE or OK for r, y and d. An absurd but finite set-point is reined in."""
     status, ranges, n_mv = OK, shell.ranges, shell.proposal.size
@@ -82,7 +90,7 @@ def screen(shell: Shell) -> int:
     return status
 
 
-@part
+@inlined
 def commit(shell: Shell, status: int) -> int:
     """Put the proposal in force within the limits, or hold the last move; return the status.
 

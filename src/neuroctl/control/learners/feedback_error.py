@@ -234,6 +234,13 @@ class FeedbackErrorController(Controller):
         arrays = {"weights": law.weights, "kept": law.kept, "point": law.point}
         return arrays | shared_cells(law.memory) | own
 
+    def _check_portable(self) -> None:
+        if self._law.tiled and self._law.grids.hashed:
+            raise InputError(
+                f"A CMAC of {self.settings.units} units for each range shares its "
+                f"{self._law.weights.size} weights by hashing, and cannot be exported. Use fewer."
+            )
+
     @property
     def feedback(self) -> float:
         """The PD part of the last move, which shrinks as the network learns."""

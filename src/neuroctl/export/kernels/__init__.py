@@ -1,0 +1,1 @@
+"""Kernels that are only ever translated: the calls around an exported model."""
