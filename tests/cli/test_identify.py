@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,9 @@ def test_identify_and_simulate_a_log_with_a_gap(cli):
     table.assign(time=table.time / 5).to_csv("fast.csv", index=False)
     done = cli("simulate", "o/model.json", "fast.csv")
     assert done.status == 2
-    assert "sample time is 5 s, but the log's is 1 s" in done.err
+    assert "sample time is 5 s, but the log's is 1 s. Add --dt 5s" in done.err
+    assert cli("simulate", "o/model.json", "fast.csv", "--dt", "5s", "--out", "o").status == 0
+    assert Path("o/simulated.csv").read_bytes().startswith("\ufeff".encode())
 
 
 def test_set_points_mode_and_knowledge_reach_the_model(cli):

@@ -75,18 +75,13 @@ def test_jitter_does_not_split_a_run_or_blur_the_sample_time(save):
     assert (lengths(log), log.dt) == ([500], 0.1)
 
 
-@pytest.mark.parametrize(
-    ("time", "message"),
-    [
-        (np.arange(60) // 6, "coarser than the sampling"),
-        (np.random.default_rng(0).exponential(size=60).cumsum(), "unevenly sampled"),
-        ([f"10:{59 - i:02}" for i in range(60)], "runs backwards"),
-    ],
-)
-def test_unusable_stamps_are_refused_until_ignored(save, time, message):
-    path = save(time=time, y=range(60))
-    with pytest.raises(InputError, match=message):
+def test_stamps_coarser_than_the_sampling_are_read_if_steady_and_else_refused(save):
+    log = nc.read_log(save(time=np.arange(3, 63) // 6 * 60, y=range(60)), outputs="y")
+    assert (lengths(log), log.dt) == ([60], 10)
+    path = save(time=np.repeat(range(12), [1, 2, 1, 3, 2, 1, 9, 9, 8, 9, 7, 8]), y=range(60))
+    with pytest.raises(InputError, match="coarser than the sampling") as refusal:
         nc.read_log(path, outputs="y")
+    assert "--" not in str(refusal.value).partition("log.csv")[2]
     assert lengths(nc.read_log(path, outputs="y", dt=10, time="none")) == [60]
 
 
@@ -96,8 +91,26 @@ def test_sample_times_must_agree(save):
     assert nc.read_log(one, outputs="y", dt=60).dt == 60
     with pytest.raises(InputError, match=r"1 in .*a.csv, 2 in .*b.csv"):
         nc.read_log([one, other], outputs="y")
-    with pytest.raises(InputError, match="given as 5, but t_min advances by 1 min"):
-        nc.read_log(one, outputs="y", dt=5)
+    assert nc.read_log([one, other], outputs="y", dt=2).dt == 2
+
+
+def test_a_sample_time_that_may_be_in_another_unit_is_refused(save):
+    path = save(t_ms=range(0, 4000, 100), y=range(40))
+    with pytest.raises(InputError, match="given as 1, but t_ms advances by 100 ms"):
+        nc.read_log(path, outputs="y", dt=1)
+    log = nc.read_log(path, outputs="y", dt="1s")
+    assert (len(log), log.dt, log.time_unit) == (4, 1, "s")
+
+
+def test_a_bare_time_column_takes_the_unit_that_is_stated(save):
+    log = nc.read_log(save(time=range(0, 40, 2), y=range(20)), outputs="y", time_unit="minutes")
+    assert (log.dt, log.time_unit) == (2, "min")
+
+
+def test_files_in_different_units_are_joined_in_the_first(save):
+    one, other = save("a.csv", t_min=[0, 1], y=[1, 2]), save("b.csv", t_s=[0, 60], y=[1, 2])
+    log = nc.read_log([one, other], outputs="y")
+    assert (lengths(log), log.dt, log.time_unit) == ([2, 2], 1, "min")
 
 
 def test_switch_words_are_signals_and_other_text_is_not(save):

@@ -12,6 +12,7 @@ import neuroctl as nc
 from neuroctl.io.columns import find_columns, label_kind
 from neuroctl.io.writing import csv_text
 from neuroctl.runtime.errors import InputError
+from neuroctl.workflows.cases import read_cases
 
 NAN = np.nan
 CLEAN = {"t": [0, 1, 2], "flow": [1.5, 2.25, -3], "y": [10, 20, 30]}
@@ -397,3 +398,60 @@ def test_empty_and_converted_cells_are_noted_in_plain_words(read):
     assert "Cells with no value: 1 in flow." in notes(read("t,flow\n0,1\n1,\n2,3\n"))
     rows = [[f"c{i}" for i in range(30)], *[["1.5"] * 30] * 20, ["Bad"] * 30, ["2"] * 30]
     assert "Cells were also counted" in notes(read("\n".join(map(",".join, rows))))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("cell", ["1.388", 1.388])
+def test_thousands_in_a_workbook_follow_its_text(tmp_path, cell):
+    book = openpyxl.Workbook()
+    for row in (["Title"], ["x", "y"], [0.5, "1.282,2"], [1.5, "924,6"], [2.5, cell], [3.5, 875]):
+        book.active.append(row)
+    book.active.merge_cells("A1:B1")
+    book.save(tmp_path / "t.xlsx")
+    table = nc.read_table(tmp_path / "t.xlsx")
+    assert table.to_dict("list") == {"x": [0.5, 1.5, 2.5, 3.5], "y": [1282.2, 924.6, 1388, 875]}
+    assert "thousands" in notes(table)
+
+
+@pytest.mark.parametrize("cell", ["{}±0.31", "{} ± 0.3ab", "{}+/-0.31", "{} ± 0.31 mg"])
+def test_a_mean_with_its_deviation_is_the_mean(read, cell):
+    table = read("x,y\n" + "".join(f"1,{cell.format(y)}\n" for y in (75.26, -3.5, 80)))
+    assert table.y.tolist() == [75.26, -3.5, 80]
+    assert "±" in notes(table)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m", "%Y/%m", "%b %Y", "%b-%y", "%Y年%m月", "%YM%m", "%m/%Y"])
+def test_months_are_times_even_with_no_value_yet(read, form):
+    months = pd.date_range("1949-10", periods=6, freq="MS")
+    rows = zip(months.strftime(form), [112, 118, 132, 129, "", ""], strict=True)
+    table = read("Month,y\n" + "".join(f"{month},{y}\n" for month, y in rows))
+    assert table.Month.tolist() == months.tolist()
+
+
+@pytest.mark.parametrize(
+    "cells", [["1:10", "1:20", "1:30"], ["2:15", "1:10", "3:10", "1:10"], ["1:20"], ["10:1", "5:1"]]
+)
+def test_ratios_are_no_times(read, cells):
+    column = read("feed,y\n" + "".join(f"{cell},1\n" for cell in cells)).feed
+    assert (column.tolist(), label_kind(column)) == (cells, None)
+    assert read("at,y\n9:50,1\n9:55,1\n10:00,1\n")["at"].dtype.kind == "m"
+
+
+def test_a_time_is_an_input_where_the_target_depends_on_it(read):
+    def inputs(y):
+        rows = "".join(f"{t},{x[t - 1]},{y[t - 1]}\n" for t in hours)
+        return read_cases(read("时间(h),x,y\n" + rows), ["y"]).inputs
+
+    hours, x = np.arange(1, 25), np.random.default_rng(0).normal(size=24)
+    assert inputs(x / 10 + np.exp(-hours / 8)) == ["时间(h)", "x"]
+    assert inputs(3 * x) == ["x"]
+
+
+def test_too_many_lines_above_the_data_names_the_limit(read):
+    def text(lines):
+        return "".join(f"Setting {i} is on\n" for i in range(lines)) + "a,b\n" + "1,2\n" * 600
+
+    assert read(text(990)).shape == (600, 2)
+    with pytest.raises(InputError, match=r"limit is 1000.*--header 1501"):
+        read(text(1500))
+    assert read(text(1500), header=1501).shape == (600, 2)

@@ -11,7 +11,12 @@ from neuroctl.cli.output import run_job
 from neuroctl.cli.reading import Reading, reads_tables
 from neuroctl.runtime.cluster import connected
 
-SampleTime = Annotated[float | None, Option(help="Sample time, if no column gives the time.")]
+SampleTime = Annotated[
+    str | None, Option(metavar="T", help="Sample time, as in 10 or 2min. Resamples a timed log.")
+]
+TimeUnit = Annotated[
+    str | None, Option(metavar="UNIT", help="ms, s, min, h or d, if the time column states none.")
+]
 Hold = Annotated[str, Option(metavar="A,B", help="Slow inputs whose last value is held.")]
 
 
@@ -31,6 +36,7 @@ def identify(
     inputs: Annotated[str, Option(metavar="A,B", help="Columns that drive the plant.")] = "",
     test: Annotated[Path | None, Option(metavar="LOG", help="Log to validate on.")] = None,
     dt: SampleTime = None,
+    time_unit: TimeUnit = None,
     hold: Hold = "",
     setpoints: Annotated[
         str, Option(metavar="A,B", help="Set-points of a controller that ran.")
@@ -60,14 +66,14 @@ def identify(
 
     def job() -> "workflows.Job":
         signals = names(inputs), names(outputs), dt
-        options: Reading = reading | {"hold": names(hold)}
+        options: Reading = reading | {"hold": names(hold), "time_unit": time_unit}
         known = {
             "dead_time": by_name("dead-time", dead_time, _times, "40:80"),
             "sign": by_name("sign", sign, int, "+1"),
             "integrating": by_name("integrating", integrating, _yes, "yes"),
         }
         log = io.read_log(logs, *signals, setpoints=names(setpoints), mode=mode, **options)
-        held_out = io.read_log(test, *signals, **options) if test else None
+        held_out = io.read_log(test, *signals, like=log, **options) if test else None
         return workflows.identify_job(log, held_out, seed, steps, seconds, effort, **known)
 
     with connected(scheduler):

@@ -1,9 +1,11 @@
 """A plant log: one or more runs of evenly sampled inputs and outputs."""
 
 import itertools
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -11,9 +13,11 @@ from neuroctl.network import Scaling
 from neuroctl.runtime.arrays import Bools, Floats, as_columns, column_names, default_names, in_order
 from neuroctl.runtime.errors import InputError, positive_number
 
-_AUTOMATIC = "1 true on a aut auto automatic c cas casc cascade rcas remote 自动 串级"
-_MANUAL = "0 false off m man manual iman hand local lo rout track 手动"
-_MODES = dict.fromkeys(_AUTOMATIC.split(), True) | dict.fromkeys(_MANUAL.split(), False)
+_AUTOMATIC = (
+    "1 true on a aut auto automatic c cas casc cascade rcas bcas remote rsp automatik 自动 串级"
+)
+_MANUAL = "0 false off m man manual iman hand local lo rout track manuell oos o/s 手动"
+MODES = dict.fromkeys(_AUTOMATIC.split(), True) | dict.fromkeys(_MANUAL.split(), False)
 
 
 class Run(NamedTuple):
@@ -61,13 +65,20 @@ def scaled_runs(runs: Sequence[Run], scaling: Scaling) -> list[Run]:
     return [Run(of_u.apply(u), of_y.apply(y)) for u, y in runs]
 
 
+def mode_named(text: str) -> bool | None:
+    """Whether it says automatic, or None if it names no mode. AUT IMAN is not automatic."""
+    words = re.findall(r"\d+\.\d+|[\w/]+", normalize("NFKC", text).lower().removesuffix(".0"))
+    meanings = [MODES.get(word) for word in words if word != "mode"]
+    return None if None in meanings or not meanings or text.startswith("-") else all(meanings)
+
+
 def automatic(mode: Any) -> Bools:
     """Where a loop was in automatic, from numbers (0 is manual) or a control system's words."""
     values = np.asarray(mode)
     if values.ndim != 1 and values.shape[1:] != (1,):
         raise InputError(f"mode has shape {values.shape}. Give one column.")
     words, rows = np.unique(values.ravel().astype(str), return_inverse=True)
-    meanings = [_MODES.get(word.strip().lower().removesuffix(".0")) for word in words.tolist()]
+    meanings = list(map(mode_named, words.tolist()))
     if None in meanings:
         raise InputError(
             f"mode has the value {str(words[meanings.index(None)])!r}. Give 1 or AUTO where the "

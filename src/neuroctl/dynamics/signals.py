@@ -88,7 +88,11 @@ def check_log_time(own: Signals | Log, log: Log, what: str = "log") -> None:
         return
     if log.unit_stated or not same_step(own.dt, log.dt):
         step = f"{own.dt:g} {own.time_unit}"
+        finer = log.dt * ratio(log.time_unit, own.time_unit) < own.dt
+        remedy = (
+            f"Add --dt {own.dt:g}{own.time_unit} to average it" if finer else "Use a faster log"
+        )
         raise InputError(
             f"The model's sample time is {step}, but the {what}'s is {log.dt:g} {log.time_unit}. "
-            f"Use a log sampled every {step}. If a unit is wrong here, state it with --time-unit."
+            f"{remedy}, or if a unit is wrong here, state it with --time-unit."
         )

@@ -1,28 +1,30 @@
-"""A log's time column: its sample time, and where the even sampling breaks."""
+"""A table's time column, as numbers in a known unit."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from neuroctl.io.columns import is_time, time_unit
-from neuroctl.io.options import on_lines
-from neuroctl.runtime.arrays import Bools, Floats
+from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.durations import unit_named
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.summary import show
 
 _DAY = 86400.0
-_IGNORE = "add --time none and --dt to take the rows as evenly spaced"
+_MILLISECONDS = re.compile(r"millitm|m(illi)?s(ec(ond)?s?)?|毫秒", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Clock:
-    """`times` is in `unit`, and `stamps` is the same as the user knows it."""
+    """`stamps` are as the user knows them. `times` are in `unit`, counted from any `origin`."""
 
     stamps: pd.Series
     times: Floats
     unit: str
+    origin: Any = None
 
     @property
     def name(self) -> str:
@@ -31,106 +33,109 @@ class Clock:
     def length(self, span: float) -> str:
         return f"{show(float(span))} {self.unit}".strip()
 
+    def stamps_at(self, times: Floats) -> pd.Series:
+        if self.origin is None:
+            return pd.Series(np.round(times, 9), name=self.name)
+        return pd.Series(self.origin + np.rint(1e6 * times).astype("m8[us]"), name=self.name)
+
+    def between(self, start: float, end: float) -> str:
+        ends = (
+            str(stamp).removesuffix(".0").removeprefix("0 days ")
+            for stamp in self.stamps_at(np.array([start, end]))
+        )
+        return "from {} to {}".format(*ends)
+
+    def __getitem__(self, rows: Any) -> "Clock":
+        return replace(self, stamps=self.stamps.iloc[rows], times=self.times[rows])
+
 
 def find_clock(table: pd.DataFrame) -> Clock | None:
-    """The chosen or else the first time column. A date and a clock time beside it make one."""
-    found = [name for name in table if is_time(table[name])]
+    """The clock of the chosen or else the first time column."""
+    stamps = find_stamps(table, [name for name in table if is_time(table[name])])
+    return None if stamps is None else clock_of(stamps, table.attrs.get("units", {}))
+
+
+def find_stamps(table: pd.DataFrame, found: list[str]) -> pd.Series | None:
+    """The time among the columns `found`. A date, a clock time and milliseconds make one."""
     if (name := table.attrs.get("time", found[0] if found else None)) is None:
         return None
     stamps = table[name]
-    dates = [n for n in found if table[n].dtype.kind == "M" and _whole_days(table[n])]
     clocks = [n for n in found if table[n].dtype.kind == "m"]
+    dates = [n for n in found if len(found) > 1 and _holds_whole_days(table[n])]
     if dates and clocks and name in (dates[0], clocks[0]):
         stamps = (table[dates[0]] + table[clocks[0]]).rename(f"{dates[0]} {clocks[0]}")
     elif name in dates and "time" not in table.attrs and not stamps.is_unique:
         stamps = table[next((n for n in found if n not in dates), name)]
+    return _with_fractions(stamps, table) if stamps.dtype.kind in "mM" else stamps
+
+
+def _holds_whole_days(column: pd.Series) -> bool:
+    return column.dtype.kind == "M" and bool(
+        (column.dt.normalize() == column)[column.notna()].all()
+    )
+
+
+def _with_fractions(stamps: pd.Series, table: pd.DataFrame) -> pd.Series:
+    """Stamps in whole seconds, with the rest that some control systems keep in another column."""
+    for name in table:
+        counted = name == "Time_ms" and stamps.dtype.kind == "M"
+        if (counted or _MILLISECONDS.fullmatch(name)) and table[name].dtype.kind in "if":
+            rest = table[name] / 1000
+            if counted:  # WinCC counts millionths of a day since 1900.
+                since = (stamps - pd.Timestamp("1899-12-30")).dt.total_seconds()
+                rest = table[name] * (_DAY / 1e6) - since
+                if (rest.abs() < 0.1).all():  # That is only the rounding of its last digit.
+                    continue
+            if rest.abs().max() < 1 and (stamps.dt.floor("s") == stamps).all():
+                return stamps + pd.to_timedelta((1000 * rest).round(), "ms").rename(stamps.name)
+    return stamps
+
+
+def clock_of(stamps: pd.Series, units: dict[str, str], tags: Any = None) -> Clock:
+    """`units` are those of a row of units. `tags` tells apart series that share the column."""
     if stamps.dtype.kind in "iuf":
-        unit = (
-            time_unit(str(stamps.name))
-            or unit_named(table.attrs.get("units", {}).get(stamps.name))
-            or ""
-        )
-        numbers = stamps.to_numpy(dtype=float)
-        if not unit and _are_spreadsheet_days(numbers):
-            return Clock(stamps, np.round((numbers - np.nanmin(numbers)) * _DAY, 2), "s")
-        return Clock(stamps, numbers, unit)
+        unit = time_unit(str(stamps.name)) or unit_named(units.get(str(stamps.name))) or ""
+        return _numeric_clock(stamps, unit)
     if stamps.dtype.kind not in "mM":
         raise InputError(
-            f"The column {name!r} holds neither numbers nor full dates. Give --time another "
-            f"column, or {_IGNORE}."
+            f"The column {stamps.name!r} holds neither numbers nor full dates. Give --time another "
+            "column. If the rows are evenly spaced, --time none with --dt ignores it."
         )
-    times = (stamps - stamps.min()).dt.total_seconds()
-    if stamps.dtype.kind == "m" and times.max() < _DAY:  # A clock starts again at midnight.
-        times += _DAY * (times.ffill().diff() < -_DAY / 2).cumsum()
-    return Clock(stamps, times.to_numpy(), "s")
+    if stamps.dtype.kind == "M" and stamps.dt.tz:
+        stamps = stamps.dt.tz_convert(None)
+    origin = stamps.min()
+    times = pd.Series((stamps.to_numpy() - origin.to_numpy()) / np.timedelta64(1, "s"))
+    if stamps.dtype.kind == "m" and times.max() < _DAY:
+        times = (
+            _past_midnight(times) if tags is None else times.groupby(tags).transform(_past_midnight)
+        )
+    return Clock(stamps, times.to_numpy(), "s", origin.to_numpy())
 
 
-def _are_spreadsheet_days(numbers: Floats) -> bool:
-    """Whether these are days since 1900, from 1970 to 2100, that step by whole seconds.
+def _past_midnight(times: pd.Series) -> pd.Series:
+    """A clock starts again at midnight, whichever way the rows run."""
+    steps = times.ffill().diff()
+    way = -1 if (steps < 0).sum() > max(1, (steps > 0).sum()) else 1
+    days = way * (way * steps < -_DAY / 2).cumsum()
+    return times + _DAY * (days - days.min())
 
-    A round step such as 0.01 is whole seconds too, and is taken as written.
-    """
-    known = numbers[~np.isnan(numbers)]
-    if known.size < 3 or not 25_569 < known.min() < known.max() < 73_051:
-        return False
-    step = float(np.median(np.diff(known)))
+
+def _numeric_clock(stamps: pd.Series, unit: str) -> Clock:
+    """Numbers with no unit may be dates, counted as Unix or a spreadsheet does."""
+    numbers, first, last = stamps.to_numpy(dtype=float), stamps.min(), stamps.max()
+    for ticks in () if unit else (1e3, 1e6, 1e9):
+        if 1e9 < first / ticks <= last / ticks < 4e9:  # From 2001 to 2096.
+            origin = np.datetime64(round(first / ticks * 1e6), "us")
+            return Clock(stamps, (stamps - first).to_numpy(dtype=float) / ticks, "s", origin)
+    if not unit and 25_569 < first < last < 73_051 and _steps_by_seconds(numbers):
+        origin = np.datetime64("1899-12-30") + np.timedelta64(round(first * _DAY), "s")
+        return Clock(stamps, np.round((numbers - first) * _DAY, 2), "s", origin)
+    return Clock(stamps, numbers, unit)
+
+
+def _steps_by_seconds(days: Floats) -> bool:
+    """A round step such as 0.01 is whole seconds too, and is taken as written."""
+    steps = np.diff(np.unique(days[~np.isnan(days)]))
+    step = float(np.quantile(steps, 0.5, method="lower"))
     whole = step * _DAY >= 0.5 and abs(step * _DAY - round(step * _DAY)) < 0.01
-    return whole and step < 1 and abs(step - round(step, 4)) > 1e-9
-
-
-def _whole_days(column: pd.Series) -> bool:
-    return bool((column.dt.normalize() == column)[column.notna()].all())
-
-
-def _rounded(value: float, tolerance: float) -> float:
-    """The shortest decimal within `tolerance`, so that logs with the same jitter agree."""
-    shorter = (float(f"{value:.{digits}g}") for digits in range(1, 18))
-    return next(near for near in shorter if abs(near - value) <= tolerance)
-
-
-def sampling(clock: Clock, notes: list[str]) -> tuple[float | None, Bools]:
-    """The sample time, if there are rows enough to show it, and the rows that follow a break."""
-    known = np.flatnonzero(~np.isnan(clock.times))
-    steps, lines = np.diff(clock.times[known]), clock.stamps.index[known[1:]]
-    breaks = np.zeros(len(clock.times), dtype=bool)
-    if not len(steps):
-        return None, breaks
-    if (steps < 0).sum() > (steps > 0).sum():
-        raise InputError(
-            f"{clock.name} runs backwards. Put the oldest row first, or add --time none."
-        )
-    if not (steps > 0).any() or (steps == 0).sum() > max(10, 0.2 * len(steps)):
-        raise InputError(
-            f"{clock.name} repeats on {on_lines(lines[steps == 0])}, so its stamps may be coarser "
-            f"than the sampling. Save them with every digit, or {_IGNORE}."
-        )
-    each = steps / np.diff(known)  # A row without a stamp still took a sample's time.
-    usual = np.quantile(each[each > 0], 0.5, method="lower")
-    even = (each > 0.5 * usual) & (each < 1.5 * usual)
-    if (~even).sum() > max(10, 0.2 * len(steps)):
-        raise InputError(
-            f"{clock.name} is unevenly sampled: {(~even).mean():.0%} of its steps are far from "
-            f"{clock.length(usual)} ({on_lines(lines[~even])}). Resample the log, or {_IGNORE}."
-        )
-    mean, spread = each[even].mean(), each[even].std()
-    dt = _rounded(mean, min(spread, 0.002 * mean) + 1e-9 * mean)
-    notes.append(f"The sample time is {clock.length(dt)}, from the column {clock.name}.")
-    if spread > 0.05 * dt:
-        low, high = each[even].min(), each[even].max()
-        notes.append(f"Steps from {show(float(low))} to {clock.length(high)} were taken as even.")
-    if (gaps := each >= 1.5 * usual).any():
-        longest = np.where(gaps, steps, 0).argmax()
-        ends = [str(clock.stamps.iloc[known[longest + i]]).removesuffix(".0") for i in (0, 1)]
-        notes.append(
-            f"A new run starts after each gap in time ({on_lines(lines[gaps])}). "
-            f"The longest gap is from {ends[0]} to {ends[1]}."
-        )
-    for how, where in (
-        ("repeats", steps == 0),
-        ("jumps backward", steps < 0),
-        ("comes early", ~even & ~gaps & (steps > 0)),
-    ):
-        if where.any():
-            notes.append(f"A new run starts where the time {how} ({on_lines(lines[where])}).")
-    breaks[known[1:][~even]] = True
-    return dt, breaks
+    return steps.size > 1 and whole and step < 1 and abs(step - round(step, 4)) > 1e-9

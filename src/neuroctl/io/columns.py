@@ -13,7 +13,7 @@ from neuroctl.runtime.errors import InputError, choose
 _UNIT = re.compile(r"(?<=.)\s*[(\[【]([^()\[\]]*(?:\([^()]*\))?[^()\[\]]*)[)\]】]$")
 _TIME_NAME = re.compile(
     r"((elapsed|sample|run|rel|relative|unix|local|utc)?[ _]?"
-    r"(date|time|date[ _/]?time|time[ _]?stamp|zeit|datum)|elapsed|epoch[ _]time|t(?=[_/])"
+    r"(date|time|date[ _/]?time|t(ime)?[ _]?stamp|zeit|datum)|elapsed|epoch[ _]time|t(?=[_/])"
     r"|(采样|记录)?(时间|日期|时刻|时间戳|日期时间))(([ _/,]+(in )?)(?P<unit>\w+))?"
 )
 _COUNTERS = ("seconds", "millis", "micros", "ms")  # Units that name a time column by themselves.
@@ -36,7 +36,7 @@ def _bare(name: object) -> str:
     return _UNIT.sub("", _plain(name))
 
 
-def _matches(names: list[str], wanted: str | int) -> list[str]:
+def matches(names: list[str], wanted: str | int) -> list[str]:
     if isinstance(wanted, str):
         if wanted in names:
             return [wanted]
@@ -51,17 +51,17 @@ def _matches(names: list[str], wanted: str | int) -> list[str]:
 
 
 def find_name(what: str, names: list[str], wanted: str | int) -> str:
-    matches = _matches(names, wanted)
-    if len(matches) > 1:
+    found = matches(names, wanted)
+    if len(found) > 1:
         raise InputError(
-            f"{wanted!r} could be the {what} {' or '.join(map(repr, matches))}. "
+            f"{wanted!r} could be the {what} {' or '.join(map(repr, found))}. "
             "Give its exact name or its position."
         )
-    return matches[0] if matches else choose(what, wanted, {str(name): name for name in names})
+    return found[0] if found else choose(what, wanted, {str(name): name for name in names})
 
 
 def has_column(table: pd.DataFrame, wanted: str | int) -> bool:
-    return bool(_matches(list(table.columns), wanted))
+    return bool(matches(list(table.columns), wanted))
 
 
 def find_columns(table: pd.DataFrame, wanted: Sequence[str | int] | str | int) -> list[str]:
@@ -83,7 +83,7 @@ def time_unit(name: str) -> str | None:
     return unit_named(match["unit"] if match else name if _plain(name) in _COUNTERS else None)
 
 
-def _named_as_time(name: str) -> bool:
+def named_as_time(name: str) -> bool:
     if _bare(name) == "t":  # T alone is a temperature.
         return name == "t" or bool(time_unit(name))
     match = _TIME_NAME.fullmatch(_bare(name))
@@ -94,7 +94,7 @@ def is_time(column: pd.Series) -> bool:
     """Whether the column holds dates or clock times, or is named as time and runs one way."""
     if column.dtype.kind in "mM":
         return True
-    if column.dtype.kind not in "iuf" or not _named_as_time(str(column.name)):
+    if column.dtype.kind not in "iuf" or not named_as_time(str(column.name)):
         return False
     steps = column.dropna().diff()
     rises, falls = (steps > 0).sum(), (steps < 0).sum()
@@ -110,9 +110,10 @@ def label_kind(column: pd.Series) -> str | None:
     if column.dtype.kind in "mM" or column.attrs.get("time", "") == column.name:
         return "time stamp"
     if not pd.api.types.is_numeric_dtype(column):
-        if values.astype(str).str.fullmatch(r"\d+[-/:年月]\d+[-/:. T月日\d]*").all():
+        if values.astype(str).str.fullmatch(r"\d+[-/:年月]\d+[-/:. T月日][-/:. T月日\d]*").all():
             return "time stamp"
-        words = pd.to_numeric(values, errors="coerce").isna().all()
+        ratios = values.astype(str).str.fullmatch(r"[\d.]+ ?[:：] ?[\d.]+").all()
+        words = not ratios and pd.to_numeric(values, errors="coerce").isna().all()
         return "identifier" if words and values.is_unique else None
     # A table of experiments may hold a duration called "time"; that repeats, or is out of order.
     rising = values.is_monotonic_increasing and values.is_unique

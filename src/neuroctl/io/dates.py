@@ -8,6 +8,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from neuroctl.io.columns import named_as_time
 from neuroctl.io.options import Options, on_lines, quoted, spread
 from neuroctl.runtime.errors import InputError
 
@@ -23,8 +24,14 @@ _CLOCK = re.compile(
     r" ?(?P<zone>z|utc|[+-]\d\d(?::?\d\d)?)?",
     re.IGNORECASE,
 )
+_YEAR = r"(?:1[6-9]|2[01])\d\d"
+_PERIOD = (
+    rf"{_YEAR}(?:[-/M](?:0[1-9]|1[0-2])|年\d\d?月|[- ]?Q[1-4]|[- ]{_MONTH})"
+    rf"|{_MONTH}[- ](?:{_YEAR}|\d\d)|(?:0[1-9]|1[0-2])/{_YEAR}"
+)
 STAMP = re.compile(
-    rf"(?=.*\d)(?P<date>{_DATE})?(?:^|$|[T_]|,? +)(?:{_CLOCK.pattern})?", re.IGNORECASE
+    rf"(?P<period>{_PERIOD})|(?=.*\d)(?P<date>{_DATE})?(?:^|$|[T_]|,? +)(?:{_CLOCK.pattern})?",
+    re.IGNORECASE,
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _DATE_NAME = re.compile(r"date([ _/]?time)?|datum|日期(时间)?|(?P<stamp>time[ _]?stamp)", re.I)
@@ -109,14 +116,56 @@ def _all_seconds(text: pd.Series, blank: float) -> np.ndarray:
     return np.asarray(np.asarray(seconds)[codes])
 
 
+def _stamps(column: pd.Series) -> list[re.Match[str] | None]:
+    """How some of its cells read as times."""
+    cells = [cell for cell in spread(column) if not pd.isna(cell)]
+    cells = cells if len(cells) > 25 else spread(column.dropna())
+    return [STAMP.fullmatch(str(cell).strip()) for cell in cells]
+
+
+def holds_times(column: pd.Series) -> bool:
+    """Whether it is text, and mostly dates or clock times."""
+    sample = _stamps(column) if column.dtype.kind == "O" else []
+    if 2 * sum(bool(match and match[0]) for match in sample) <= len(sample):
+        return False
+    pairs = [match[0] for match in sample if match and re.fullmatch(r"\d+:\d+", match[0])]
+    return len(pairs) < len(sample) or not _are_ratios(column, pairs)
+
+
+def _are_ratios(column: pd.Series, pairs: list[str]) -> bool:
+    """1:10, 1:20 and 1:30 are a clock only under such a name, or where they run like one."""
+    if named_as_time(str(column.name)) or any(pair.startswith("0") for pair in pairs):
+        return False
+    left, right = np.array([pair.split(":") for pair in pairs], dtype=int).T
+    steps = np.diff(60 * left + right)
+    runs_on = abs(np.sign(steps).sum()) > 0.7 * steps.size
+    named = re.search("ratio|比", str(column.name), re.IGNORECASE)
+    return bool(named or (left == 1).all() or not (runs_on or len(set(left)) > 6))
+
+
+def _from_periods(text: pd.Series) -> pd.Series:
+    """Months and quarters, as their first days. A short year is this century's only if recent."""
+
+    def first_day(cell: str) -> str | None:
+        if not re.fullmatch(_PERIOD, cell := cell.strip().lower(), re.IGNORECASE):
+            return None
+        *rest, year = sorted(re.findall(r"\d+", cell), key=len)
+        month = int(rest[0]) if rest else 1 + next(i for i, m in enumerate(_MONTHS) if m in cell)
+        century = "" if len(year) == 4 else "20" if int(year) < 45 else "19"
+        return f"{century}{year}-{3 * month - 2 if 'q' in cell else month}"
+
+    return pd.to_datetime(text.map(first_day), format="%Y-%m", errors="coerce")
+
+
 def to_times(column: pd.Series, options: Options, notes: list[str]) -> pd.Series | None:
     """The column as datetimes, or as timedeltas for clock times alone; None if it is neither."""
-    text = column.dropna() if column.hasnans else column
-    sample = [STAMP.fullmatch(str(cell).strip()) for cell in spread(text)]
-    if 2 * sum(bool(match and match[0]) for match in sample) <= len(sample):
+    if not holds_times(column):
         return None
+    text, sample = column.dropna() if column.hasnans else column, _stamps(column)
     text, times = text.astype(str), None
-    if all(match and _ISO.fullmatch(match[0]) for match in sample):
+    if any(match and match["period"] for match in sample):
+        times = _from_periods(text)
+    elif all(match and _ISO.fullmatch(match[0]) for match in sample):
         times = _from_iso(text)
     if times is None and (times := _parse(text, options, notes)) is None:
         return None

@@ -16,6 +16,7 @@ from neuroctl.io.source import Source
 from neuroctl.runtime.errors import InputError
 
 _BLANKS = ["", "NaN", "nan"]
+_DATA = re.compile(r'\s*"?[-+]?[\d.][\d.:/TeE+-]*"?[,;|\t ]+"?[-+]?[\d.]')
 
 
 def _rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -30,7 +31,7 @@ def _rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]
     return rows, starts
 
 
-def _separator(lines: list[str], options: Options) -> str:
+def find_separator(lines: list[str], options: Options) -> str:
     """The separator that leaves the most characters in numbers and time stamps."""
     filled = [line for line in lines if not line.isspace() and line]
     later = filled[len(filled) // 2 :]
@@ -89,6 +90,26 @@ def _check_names(
         )
 
 
+def _head(source: Source, options: Options) -> list[str]:
+    """The first lines, of which the later half is data unless a long preamble passes the limit."""
+    if options.transpose or isinstance(options.header, int):
+        return source.lines(None if options.transpose else HEAD_ROWS + 2 * int(options.header or 0))
+    head = source.lines(HEAD_ROWS)
+    if len(head) < HEAD_ROWS or any(map(_DATA.match, head[: HEAD_ROWS // 2][::-1])):
+        return head
+    lines = source.lines(50 * HEAD_ROWS)
+    above = next((i for i in range(len(lines)) if all(map(_DATA.match, lines[i : i + 5]))), 0)
+    if (
+        above > HEAD_ROWS
+        and sum(map(bool, map(_DATA.match, lines[above:]))) > 0.9 * len(lines[above:]) > 4
+    ):
+        raise InputError(
+            f"It has {above} lines above its data, and the limit is {HEAD_ROWS}. Name the line "
+            f"that holds the names, as in --header {above}."
+        )
+    return lines[: HEAD_ROWS + 2 * min(above, HEAD_ROWS)]
+
+
 def _has_chinese_commas(lines: list[str]) -> bool:
     """Whether the cells are separated by the full-width comma that a Chinese keyboard types."""
     later = "".join(lines[len(lines) // 2 :])
@@ -97,9 +118,8 @@ def _has_chinese_commas(lines: list[str]) -> bool:
 
 def read_text(source: Source, options: Options) -> DataRows:
     notes: list[str] = []
-    source.make_utf8(options.encoding, notes)
-    skipped = options.header if isinstance(options.header, int) else 0
-    head = source.lines(None if options.transpose else HEAD_ROWS + skipped)
+    source.make_utf8(notes)
+    head = _head(source, options)
     if _has_chinese_commas(head):
         source.content = source.content.replace("，".encode(), b",")
         head = [line.replace("，", ",") for line in head]
@@ -108,7 +128,7 @@ def read_text(source: Source, options: Options) -> DataRows:
         lines[0], separator = "", separator or declared[1]
     if not "".join(lines).strip():
         raise InputError("It is empty. Give a table with one row for each sample.")
-    separator = separator or _separator(lines, options)
+    separator = separator or find_separator(lines, options)
     rows, starts = _rows(lines, separator)
     sample = body(rows)
     mark = options.decimal or file_mark([cell for row in sample for cell in row])

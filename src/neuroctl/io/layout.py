@@ -29,6 +29,7 @@ class TableLayout:
     units: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     readings: set[int] = field(default_factory=set)  # Lines that hold NaNs, and so are not empty.
+    restarts: list[int] = field(default_factory=list)  # Lines across which no run continues.
     blanks: set[int] = field(default_factory=set)  # Lines without even a separator.
 
 
@@ -99,7 +100,7 @@ def find_layout(rows: list[list[str]], lines: list[int], options: Options) -> Ta
             _check_headless(rows, lines, layout)
             layout.notes.append("Found no header, so the columns are called c1, c2 and so on.")
     else:
-        layout.start, layout.names = header.index + 1, rows[header.index]
+        layout.start, layout.names = header.index + 1, _grouped(rows, header.index)
         if header.values and options.header is None:
             layout.notes.append(
                 f"Took line {lines[header.index]} for the names, though some are numbers. "
@@ -109,6 +110,16 @@ def find_layout(rows: list[list[str]], lines: list[int], options: Options) -> Ta
     if above := [lines[row.index] for row in top if row.index < (header or first).index]:
         layout.notes.append(f"Skipped {on_lines(above)}, above the table.")
     return layout
+
+
+def _grouped(rows: list[list[str]], index: int) -> list[str]:
+    """Names that repeat, as in Time, Value, Time, Value, take the tag that stands above them."""
+    names, above = rows[index], rows[index - 1] if index else []
+    tags = [cell.strip() for cell in above if cell.strip()]
+    size = len(set(names))
+    if len(tags) < 2 or size < 2 or names != names[:size] * len(tags):
+        return names
+    return [f"{tag} {name}" for tag in tags for name in names[:size]]
 
 
 def _are_units(cells: list[str]) -> bool:
@@ -130,7 +141,10 @@ def _header(top: list[_Row], rows: list[list[str]], width: int) -> _Row | None:
         above, cells = wide.pop(), rows[header.index]
         repeats = len({cell for cell in cells if cell.strip()}) < header.filled
         adds = above.filled > header.filled or repeats or _are_units(cells)
-        if not (header.values or (adds and header.index - above.index <= 2 and not above.values)):
+        grouped = _grouped(rows, header.index) != cells
+        if grouped or not (
+            header.values or (adds and header.index - above.index <= 2 and not above.values)
+        ):
             break
         header = above
     return header

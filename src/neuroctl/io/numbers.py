@@ -15,12 +15,14 @@ _DIGITS = (
 )
 NUMBER = re.compile(
     rf"(?P<sign>[+-]?)(?P<money>[$€£¥])?(?P<digits>{_DIGITS})"
+    rf"(?P<deviation> ?(?:±|\+/?-) ?{_DIGITS}(?: ?[a-hA-H*]{{1,4}})?)?"
     r"(?P<unit> ?[%‰€]| ?°[CF]?| [^\W\d][\w/]{0,5})?"
     rf"|\((?P<bracketed>{_DIGITS})\)|(?P<trailing>{_DIGITS})-",
 )
 STATUS = re.compile(
     r"[-–—?*./\\]+|#[\w/]+[!?]?|#+|[+-]?(nan|inf|infinity)|-?1\.#\w+|n/?a|n\.[ad]\.|null|none"
     r"|missing|bad( \w+)?|err(or)?|no data|i/o timeout|(comm|calc) fail(ed)?|shutdown|invalid"
+    r"|pt created|intf shut|scan off|configure|not connect(ed)?|no sample|out of serv(ice)?|ovf"
     r"|(over|under) ?range|缺失|缺测|无|无效|故障",
     re.IGNORECASE,
 )
@@ -80,6 +82,22 @@ def _plain_values(column: pd.Series, mark: str | None) -> pd.Series:
     return pd.Series(pd.to_numeric(cells, errors="coerce"), column.index, float, column.name)
 
 
+def _only_commas(column: pd.Series) -> bool:
+    return file_mark([cell for cell in column.unique() if isinstance(cell, str)]) == ","
+
+
+def _restore_thousands(column: pd.Series, values: pd.Series, notes: list[str]) -> None:
+    """A spreadsheet that leaves 1.282,2 as text takes 1.388 beside it for a small number."""
+    text = column.map(lambda cell: isinstance(cell, str))
+    if not column[text].str.contains(r"\d\.\d{3},").any():
+        return
+    sizes, usual = values.abs(), values[text].abs().median()
+    cut = ~text & (sizes % 1 > 0) & (sizes > 1) & (sizes * 30 < usual) & (values.round(3) == values)
+    if cut.any():
+        notes.append(f"Read {values[cut].iloc[0]:.3f} and the like in {column.name} as thousands.")
+        values[cut] = (1000 * values[cut]).round()
+
+
 def to_numbers(column: pd.Series, mark: str | None, notes: list[str]) -> pd.Series | None:
     """The column as floats, or None if it holds text. `mark` is the file's decimal mark."""
     values = _plain_values(column, mark)
@@ -110,6 +128,8 @@ def to_numbers(column: pd.Series, mark: str | None, notes: list[str]) -> pd.Seri
             return None
 
     marks = {decimal_mark(cell) for cell in cells} - {None}
+    if marks == {","} and mark != "," and _only_commas(column):
+        return to_numbers(column, ",", notes)  # Now 1.388 needs a closer look too.
     mark = marks.pop() if len(marks) == 1 else mark
     grouped = [m[0] for m in matches if m and _GROUPED.fullmatch(_digits(m))]
     if unsure := [cell for cell in grouped if mark is None and "," in cell]:
@@ -122,6 +142,10 @@ def to_numbers(column: pd.Series, mark: str | None, notes: list[str]) -> pd.Seri
         notes.append(f"Read {quoted(thousands[0])} and the like in {column.name} as thousands.")
     read = np.array([_value(match, mark or ".") if match else np.nan for match in matches])
     values[doubtful] = read[codes]
+    if mark == "," and column.dtype == object:
+        _restore_thousands(column, values, notes)
+    if any(match and match["deviation"] for match in matches):
+        notes.append(f"Read the mean in each cell of {column.name}, and left out its ± part.")
     if units:
         notes.append(f"Read {column.name} in {units.pop()}, the unit written in its cells.")
     if unread.any():

@@ -1,7 +1,8 @@
 """The reader's options and limits, and the small helpers that its parts share."""
 
 import codecs
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,6 +60,15 @@ class Options:
     @property
     def timeless(self) -> bool:
         return str(self.time).lower() == "none" and self.time is not None
+
+
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Put the file's name before any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def check_width(columns: int) -> None:

@@ -32,7 +32,7 @@ def reference_samples(table: pd.DataFrame, channels: Channels, notes: list[str])
 
 def _holds(clock: Clock, channels: Channels, notes: list[str]) -> Ints:
     """For how many samples each row holds. The last does so as long as the one before it."""
-    elapsed = as_columns(clock.times - clock.times[0], "The reference's time")[:, 0]
+    elapsed = as_columns(clock.times, "The reference's time")[:, 0] - clock.times[0]
     if channels.dt is None:
         if np.allclose(np.diff(elapsed), elapsed[1], rtol=0.01):
             notes.append("The model has no sample time, so each row of the reference is a sample.")
@@ -55,4 +55,4 @@ def _holds(clock: Clock, channels: Channels, notes: list[str]) -> Ints:
         )
     if lost := np.count_nonzero((holds == 0) & (np.diff(elapsed, append=np.inf) > 0)):
         notes.append(f"{lost} row(s) of the reference last less than a sample, and have no effect.")
-    return holds.astype(np.int64)
+    return np.asarray(holds, np.int64)

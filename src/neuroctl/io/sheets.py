@@ -9,11 +9,12 @@ from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineError
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from neuroctl.io.columns import find_name
 from neuroctl.io.layout import HEAD_ROWS, TableLayout, body, find_layout, kind
-from neuroctl.io.options import MOST_BYTES, Options, some
+from neuroctl.io.numbers import file_mark
+from neuroctl.io.options import MOST_BYTES, Options, some, spread
 from neuroctl.runtime.errors import InputError, optional_module
 
 
@@ -27,8 +28,13 @@ class DataRows:
     notes: list[str]
 
 
+def _as_written(cell: Any) -> Any:
+    """A workbook keeps every number as a float."""
+    return int(cell) if type(cell) is float and cell.is_integer() else cell
+
+
 def _head(grid: Sequence[Sequence[Any]]) -> list[list[str]]:
-    return [[str(cell) for cell in row] for row in grid[:HEAD_ROWS]]
+    return [[str(_as_written(cell)) for cell in row] for row in grid[:HEAD_ROWS]]
 
 
 def _typed(column: pd.Series) -> pd.Series:
@@ -38,7 +44,11 @@ def _typed(column: pd.Series) -> pd.Series:
     kinds = set(map(type, column.dropna()))
     if kinds <= {float, int}:
         return column.astype(float)
-    return pd.to_timedelta(column) if kinds <= {timedelta, pd.Timedelta} else column
+    return (
+        pd.to_timedelta(column)
+        if kinds <= {timedelta, pd.Timedelta}
+        else pd.Series(map(_as_written, column), column.index, object)
+    )
 
 
 def from_grid(grid: Sequence[Sequence[Any]], options: Options) -> DataRows:
@@ -48,7 +58,9 @@ def from_grid(grid: Sequence[Sequence[Any]], options: Options) -> DataRows:
     layout = find_layout(_head(grid), list(range(1, HEAD_ROWS + 2)), options)
     table = pd.DataFrame(grid[layout.start :], range(layout.start + 1, len(grid) + 1), dtype=object)
     columns = {j: _typed(column) for j, column in table.items()}
-    return DataRows(pd.DataFrame(columns, table.index), layout, options.decimal, [])
+    texts = [cell for j in columns for cell in spread(columns[j]) if isinstance(cell, str)]
+    mark = options.decimal or file_mark(texts)
+    return DataRows(pd.DataFrame(columns, table.index), layout, mark, [])
 
 
 def read_parquet(content: bytes) -> DataRows:
@@ -66,8 +78,10 @@ def read_parquet(content: bytes) -> DataRows:
     return DataRows(table, TableLayout(0, len(names), set(), names, readings=readings), None, [])
 
 
-def _grid(book: pd.ExcelFile, name: str) -> Any:
-    return pd.read_excel(book, name, header=None, dtype=object, na_filter=False).values.tolist()
+def _grid(book: CalamineWorkbook, name: str) -> Any:
+    """A merged cell has its value in its first place alone."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    return sheet.to_python(skip_empty_area=False)
 
 
 def _holds_numbers(grid: Sequence[Sequence[Any]]) -> bool:
@@ -82,8 +96,8 @@ def read_workbook(content: bytes, options: Options) -> DataRows:
             parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
             if sum(part.file_size for part in parts) > MOST_BYTES:
                 raise InputError(f"It unpacks to over {MOST_BYTES / 1e9:g} GB. Split it up.")
-        book = pd.ExcelFile(io.BytesIO(content), engine="calamine")
-        names = book.sheet_names
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         tried = names if options.sheet is None else [find_name("sheet", names, options.sheet)]
         grids = ((n, _grid(book, n)) for n in tried)
         name, grid = next(grids, ("", []))

@@ -25,8 +25,8 @@ def encoding_of(content: bytes) -> str:
 class Source:
     """A file of which only the `start` is read until more is needed."""
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+    def __init__(self, path: PathLike, encoding: str | None = None) -> None:
+        self.path, self._given = Path(path), encoding
         if self.path.is_file():
             with reading(path, MOST_BYTES) as file:
                 self.start = file.read(_START_BYTES)
@@ -38,6 +38,10 @@ class Source:
     def content(self) -> bytes:
         return read_bytes(self.path, MOST_BYTES)
 
+    @cached_property
+    def encoding(self) -> str:
+        return self._given or encoding_of(self.start)
+
     @property
     def on_disk(self) -> bool:
         return "content" not in vars(self)
@@ -45,8 +49,8 @@ class Source:
     def open(self) -> BinaryIO:
         return self.path.open("rb") if self.on_disk else io.BytesIO(self.content)
 
-    def make_utf8(self, encoding: str | None, notes: list[str]) -> None:
-        encoding = encoding or encoding_of(self.start)
+    def make_utf8(self, notes: list[str]) -> None:
+        encoding = self.encoding
         codec = codecs.lookup(encoding).name
         if not self.start.isascii() or codec.startswith("utf-16"):
             notes.append(f"Read the text as {encoding.upper()}; --encoding sets another encoding.")

@@ -4,17 +4,19 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from neuroctl.io.capture import read_capture
 from neuroctl.io.columns import find_columns
 from neuroctl.io.dates import from_serial, may_be_serial, to_times
 from neuroctl.io.delimited import read_text
 from neuroctl.io.layout import TableLayout, kind
 from neuroctl.io.numbers import to_numbers
-from neuroctl.io.options import Options, check_width, on_lines, quoted, some, spread
+from neuroctl.io.options import Options, check_width, naming, on_lines, quoted, some, spread
 from neuroctl.io.sheets import DataRows, read_parquet, read_workbook
 from neuroctl.io.source import Source
 from neuroctl.runtime.errors import InputError
@@ -59,20 +61,74 @@ def read_table(
     return read_numbered(path, options).reset_index(drop=True)
 
 
+@dataclass
+class Cells:
+    """The data rows under their names, indexed by line. Only clean numbers are yet read as such.
+
+    `mark` is the file's decimal mark, `restarts` the lines across which no run continues, and
+    `lines` the first and the last of the table.
+    """
+
+    table: pd.DataFrame
+    options: Options
+    mark: str | None
+    units: dict[str, str]
+    restarts: list[int]
+    lines: tuple[int, int]
+    notes: list[str]
+
+    def typed(self, column: pd.Series, notes: list[str]) -> pd.Series:
+        """The column as numbers, times, truth values or text, with its missing cells as NaN."""
+        marks = self.options.markers
+        if _is_clean(column) and not marks and not may_be_serial(column.name):
+            return column
+        if column.dtype.kind == "O":
+            if marks:
+                column = _without(column, column.astype(str).str.strip(), marks, notes)
+            column = _from_text(column, self.mark, self.options, notes)
+        if column.dtype.kind in "iuf":
+            numbers = pd.to_numeric(pd.Series(marks, dtype=object), errors="coerce").dropna()
+            if len(numbers) or np.isinf(column.to_numpy()).any():
+                column = _without(column, column, [*numbers, np.inf, -np.inf], notes)
+            column = from_serial(column, notes)
+        return column
+
+    def time_choice(self) -> dict[str, str | None]:
+        """The user's choice of time column, as a table's `attrs` carry it."""
+        if self.options.time is None:
+            return {}
+        timeless = self.options.timeless
+        return {"time": None if timeless else find_columns(self.table, self.options.time)[0]}
+
+
 def read_numbered(path: PathLike, options: Options) -> pd.DataFrame:
     """The table, with each row's line in the file as its index."""
-    source = Source(path)
-    try:
-        if source.start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            return _finish(read_workbook(source.content, options), options)
-        if re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", source.start):
-            return _finish(read_parquet(source.content), options)
-        version_4 = source.path.suffix.lower() == ".mat" and b"\0" in source.start[:4]
-        if version_4 or re.match(rb"MATLAB \d\.\d MAT", source.start):
-            from neuroctl.io.matfile import read_mat
+    cells = read_cells(path, options)
+    columns, notes, gaps, remarked = {}, cells.notes, [], []
+    with naming(path):
+        for name, column in cells.table.items():
+            if not _is_clean(column) and (empty := np.count_nonzero(column.isna())):
+                gaps.append(f"{empty} in {name}")
+            found: list[str] = []
+            columns[name] = cells.typed(column, found)
+            if found:
+                remarked.append(name)
+                notes += found if len(remarked) <= _MOST_NOTED else []
+        choice = cells.time_choice()
+    if rest := remarked[_MOST_NOTED:]:
+        notes.append(f"Cells were also counted as missing or converted in {some(rest, 40)}.")
+    if gaps:
+        notes.append(f"Cells with no value: {some(gaps, 8)}.")
+    table = pd.DataFrame(columns, copy=False)
+    table.attrs = {"notes": notes, "units": cells.units, "lines": cells.lines, **choice}
+    return table
 
-            return _finish(read_mat(source.content, options), options)
-        return _finish(read_text(source, options), options)
+
+def read_cells(path: PathLike, options: Options) -> Cells:
+    source = Source(path, options.encoding)
+    try:
+        with naming(path):
+            return _named(_read(source, options), options)
     except UnicodeError as error:
         raise InputError(
             f"{path} is not in one text encoding throughout, or not in the one it seems to be. "
@@ -80,50 +136,44 @@ def read_numbered(path: PathLike, options: Options) -> pd.DataFrame:
         ) from error
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(f"{path} is not a table ({error}). Save it as CSV or .xlsx.") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
-def _finish(cells: DataRows, options: Options) -> pd.DataFrame:
-    layout, notes = cells.layout, cells.notes + cells.layout.notes
-    table, restarts = _data_rows(cells.table, layout, notes)
+def _read(source: Source, options: Options) -> DataRows:
+    start = source.start
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(source.content, options)
+    if re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", start):
+        return read_parquet(source.content)
+    version_4 = source.path.suffix.lower() == ".mat" and b"\0" in start[:4]
+    if version_4 or re.match(rb"MATLAB \d\.\d MAT|(#.*\n)?# name: .*\n# type: ", start):
+        from neuroctl.io.matfile import read_mat
+
+        return read_mat(source.content, options)
+    if start.startswith((b"Octave-1-", b"\x89HDF")):
+        raise InputError("It is in a binary format of Octave's, or HDF5. Save it with save -v7.")
+    return read_capture(source, options) or read_text(source, options)
+
+
+def _named(rows: DataRows, options: Options) -> Cells:
+    layout, notes = rows.layout, rows.notes + rows.layout.notes
+    table, restarts = _data_rows(rows.table, layout, notes)
     if table.empty:
         raise InputError("It has no rows of data. Give a table with one row for each sample.")
     names = _names(table, layout, notes)
     check_width(len(names))
-    columns = {names[j]: column for j, column in table.items() if j in names}
-    floats = (column.to_numpy()[:1000] for column in columns.values() if column.dtype.kind == "f")
-    mark = cells.mark or (
-        "." if any((abs(np.modf(part)[0]) > 0).any() for part in floats) else None
-    )
-    gaps, remarked = [], []
-    for name, column in columns.items():
-        if _is_clean(column) and not options.markers and not may_be_serial(name):
-            continue
-        if empty := np.count_nonzero(column.isna()):
-            gaps.append(f"{empty} in {name}")
-        found: list[str] = []
-        columns[name] = _typed(column.rename(name), mark, options, found)
-        if found:
-            remarked.append(name)
-            notes += found if len(remarked) <= _MOST_NOTED else []
-    if rest := remarked[_MOST_NOTED:]:
-        notes.append(f"Cells were also counted as missing or converted in {some(rest, 40)}.")
-    if gaps:
-        notes.append(f"Cells with no value: {some(gaps, 8)}.")
-    table = pd.DataFrame(columns, copy=False)
+    table = table if len(names) == table.shape[1] else table[list(names)]
+    table = table.set_axis(list(names.values()), axis=1)
+    floats = table.iloc[:1000].select_dtypes(float).to_numpy()
+    mark = rows.mark or ("." if (abs(np.modf(floats)[0]) > 0).any() else None)
     if len(names) > 2 * len(table) + 10 and not options.transpose:
         notes.append(
             "There are far more columns than rows. If rows are variables, add --transpose."
         )
     units = {names[j]: unit for j, unit in enumerate(layout.units) if j in names and unit}
-    table.attrs = {"notes": notes, "units": units, "restarts": restarts}
     # Results pasted beside the table must leave room for empty rows above its first values.
-    first = next(line for line in cells.table.index if line not in layout.blanks)
-    table.attrs["lines"] = int(first), int(table.index[-1])
-    if options.time is not None:
-        table.attrs["time"] = None if options.timeless else find_columns(table, options.time)[0]
-    return table
+    first = next(line for line in rows.table.index if line not in layout.blanks)
+    lines = int(first), int(table.index[-1])
+    return Cells(table, options, mark, units, restarts + layout.restarts, lines, notes)
 
 
 def _data_rows(
@@ -208,20 +258,6 @@ def _names(table: pd.DataFrame, layout: TableLayout, notes: list[str]) -> dict[i
 def _is_clean(column: pd.Series) -> bool:
     """Whether it holds finite numbers alone. Most do, and so need no call of pandas."""
     return column.dtype.kind in "iuf" and bool(np.isfinite(column.to_numpy()).all())
-
-
-def _typed(column: pd.Series, mark: str | None, options: Options, notes: list[str]) -> pd.Series:
-    """The column as numbers, times, truth values or text, with its missing cells as NaN."""
-    if column.dtype.kind == "O":
-        if options.markers:
-            column = _without(column, column.astype(str).str.strip(), options.markers, notes)
-        column = _from_text(column, mark, options, notes)
-    if column.dtype.kind in "iuf":
-        markers = pd.to_numeric(pd.Series(options.markers, dtype=object), errors="coerce").dropna()
-        if len(markers) or np.isinf(column.to_numpy()).any():
-            column = _without(column, column, [*markers, np.inf, -np.inf], notes)
-        column = from_serial(column, notes)
-    return column
 
 
 def _without(column: pd.Series, seen: pd.Series, marks: list[Any], notes: list[str]) -> pd.Series:

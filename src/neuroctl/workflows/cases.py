@@ -15,6 +15,7 @@ from neuroctl.tables.categories import is_categorical, level_name
 
 _MOST_NUMBERED_CLASSES = 10
 _MOST_MISSING = 0.3
+_MOST_RUNS = 200  # A longer table is more likely a log than a set of experiments.
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,13 +108,45 @@ def _has_classes(table: pd.DataFrame, targets: list[str], task: str, notes: list
     return classes
 
 
-def _usable_inputs(table: pd.DataFrame, leave: list[str], notes: list[str]) -> list[str]:
-    reasons = {}
+def _time_matters(table: pd.DataFrame, time: str, inputs: list[str], targets: list[str]) -> bool:
+    """Whether a time is a duration that the target depends on, as a reaction's is, and no stamp.
+
+    It is if a cubic in it explains much that a plane in the other inputs does not. In a long
+    log any drift looks so, and it must explain more.
+    """
+    if table[time].dtype.kind not in "iuf" or table[time].min() > np.ptp(table[time].dropna()):
+        return False
+    if not inputs:
+        return True
+    rows = table[[time, *inputs, *targets]].dropna().iloc[:: 1 + len(table) // 5000]
+    X, Y = rows[inputs].select_dtypes("number"), pd.get_dummies(rows[targets]).astype(float)
+    if len(rows) < X.shape[1] + 5:
+        return False
+    plane = np.column_stack([np.ones(len(rows)), (X - X.mean()) / X.std().replace(0, 1)])
+    cubic = np.vander(rows[time] / rows[time].max(), 4)
+    before, after = (
+        ((Y - A @ np.linalg.lstsq(A, Y)[0]) ** 2).sum() for A in (plane, np.hstack([plane, cubic]))
+    )
+    share = 0.02 if len(table) <= _MOST_RUNS else 0.25
+    return bool((before - after > share * len(Y) * Y.var()).any())
+
+
+def _usable_inputs(
+    table: pd.DataFrame, targets: list[str], ignore: list[str], notes: list[str]
+) -> list[str]:
+    reasons, leave = {}, targets + ignore
     for name, column in table.drop(columns=leave).items():
         if column.count() < (1 - _MOST_MISSING) * len(table):
             reasons[name] = f"{column.isna().mean():.0%} missing"
         elif kind := label_kind(column):
             reasons[name] = kind
+    others = list(table.columns.drop([*leave, *reasons]))
+    for name in [name for name in reasons if reasons[name] == "time stamp"]:
+        if "time" not in table.attrs and _time_matters(table, name, others, targets):
+            del reasons[name]
+            notes.append(
+                f"The target depends on {name}, so it is an input; --ignore leaves it out."
+            )
     if reasons:
         listed = ", ".join(f"{name} ({reason})" for name, reason in reasons.items())
         notes.append(f"Left out {listed}. To use such a column, name it in --inputs.")
@@ -152,7 +185,7 @@ def read_cases(
         inputs = [name for name in inputs if name not in ignore]
     else:
         labelled = table[table[targets].notna().all(axis=1)]
-        inputs = _usable_inputs(labelled if len(labelled) else table, targets + ignore, notes)
+        inputs = _usable_inputs(labelled if len(labelled) else table, targets, ignore, notes)
     if not inputs or set(inputs) & set(targets):
         raise InputError("Give at least one input column that is not a target.")
     complete = complete_rows(table[inputs + targets], "Left out", notes)

@@ -26,7 +26,7 @@ def simulate_log(
             "predict for a model of a table."
         )
     own = model.signals
-    log, rows = read_signals(path, own.inputs, own.outputs, **options)
+    log, rows = read_signals(path, own.inputs, own.outputs, like=own, **options)
 
     def outputs(run: Run) -> np.ndarray:
         return model.ahead(run, steps) if steps else model.free_run(run.u, run.y[: model.window])
@@ -36,6 +36,8 @@ def simulate_log(
     if any(np.isnan(run.y[: model.window]).all() for run in log.runs):
         notes.append("With no first readings, a run starts at rest under its first inputs.")
     table = rows.reset_index(drop=True)
-    if len(log.runs) > 1:  # Rows may be missing, so say where each one came from.
+    if (
+        len(log.runs) > 1 and rows.index.name
+    ):  # Rows may be missing, so say where each one came from.
         table.insert(0, "line", rows.index, allow_duplicates=True)
     return pd.concat([table, pd.DataFrame(y, columns=list(own.outputs))], axis=1), notes

@@ -1,0 +1,173 @@
+"""One log, as historians and terminals save it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import neuroctl as nc
+from neuroctl.runtime.errors import InputError
+
+START = pd.Timestamp("2024-03-13 23:59:00")
+U = np.repeat([40.0, 55.5, 45.0], 10)
+Y = np.round(20 + 3 * np.sin(np.arange(30) / 4), 2)
+ROWS = [(START + pd.Timedelta(seconds=5 * k), U[k], Y[k]) for k in range(30)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(text, inputs="Valve", outputs="Temp", **options):
+        content = text if isinstance(text, bytes) else text.encode()
+        (tmp_path / "log.csv").write_bytes(content)
+        return nc.read_log(tmp_path / "log.csv", inputs, outputs, **options)
+
+    return run
+
+
+def wide(header, form, rows=ROWS):
+    return header + "\n" + "".join(form.format(t=t, u=u, y=y) + "\n" for t, u, y in rows)
+
+
+def tagged(header, form, good="", bad=None, order=list):
+    """With `bad`, the eighth reading is a 0 with that flag."""
+    lines = []
+    for k, (t, u, y) in enumerate(ROWS):
+        days, fails = (t - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1), bad and k == 7
+        for tag, value in ("Valve", u), ("Temp", y), ("Other", 1.0):
+            v, q = (0.0, bad) if fails and tag == "Temp" else (value, good)
+            lines.append(form.format(tag=tag, t=t, v=v, q=q, ms=t.value // 10**6, d=1e6 * days))
+    return "\n".join([header, *order(lines)]) + "\n"
+
+
+def shuffled(lines):
+    return np.random.default_rng(0).permutation(lines).tolist()
+
+
+WINCC = '"VarName";"TimeString";"VarValue";"Validity";"Time_ms"'
+FLAGGED = {
+    "WinCC": tagged(WINCC, '"{tag}";"{t:%d/%m/%Y %X}";{v};{q};{d:.4f}', "1", "0")
+    .replace(".", ",")
+    .replace("/", ".")
+    + '"$RT_OFF$";"14.03.2024 00:01:30";0;2;45365001041,6667\n"$RT_COUNT$";92;;;\n',
+    "PI": tagged("tag,time,value,status", "{tag},{t:%d-%b-%y %X},{v},{q}", "0", "-253", sorted),
+    "PI Web API": tagged("Name,Timestamp,Value,Good", "{tag},{t:%FT%X}Z,{v},{q}", "True", "False"),
+    "IP.21": tagged(
+        "NAME\tIP_TREND_TIME\tIP_TREND_VALUE\tIP_TREND_QSTATUS",
+        "{tag}\t{t:%d-%b-%y %X}.0\t{v}\t{q}",
+        "Good",
+        "Bad",
+        reversed,
+    ),
+    "Ignition": tagged(
+        "tagpath,intvalue,floatvalue,dataintegrity,t_stamp", "{tag},,{v},{q},{ms}", "192", "500"
+    ),
+    "Wonderware": tagged(
+        "DateTime,TagName,Value,vValue,Quality", "{t},{tag},{v},{v},{q}", "0", "1", shuffled
+    ),
+    "a flag column": wide("Time,Valve,Temp,Temp Quality", "{t},{u},{y},Good").replace(
+        f"{Y[7]},Good", "0,Uncertain", 1
+    ),
+}
+PLAIN = {
+    "newest first": wide("Time,Valve,Temp", "{t},{u},{y}", ROWS[::-1]),
+    "newest first, by the clock": wide("Time,Valve,Temp", "{t:%X},{u},{y}", ROWS[::-1]),
+    "twice": wide("Time,Valve,Temp", "{t},{u},{y}\n{t},{u},{y}"),
+    "exported twice": wide("Time,Valve,Temp", "{t},{u},{y}", ROWS[:20] + ROWS[12:]),
+    "a row for each cell": wide("Time,Valve,Temp", "{t},{u},\n{t},,{y}"),
+    "own times": wide("Time,Valve,Time,Temp", "{t},{u},{t},{y}"),
+    "own times after": wide("Valve,t_valve,Temp,t_temp", "{u},{t},{y},{t}"),
+    "WinCC trend": wide("Valve Time;Valve ValueY;Temp Time;Temp ValueY", "{t};{u};{t};{y}"),
+    "tags above": wide("Valve,,Temp,\nTime,Value,Time,Value", "{t},{u},{t},{y}"),
+    "tags by the clock": tagged("Zeit,Kanal,Messwert", "{t:%X},{tag},{v}"),
+    "FactoryTalk": tagged("Date,Time,Millitm,Tagname,Value", "{t:%m/%d/%Y,%X},250,{tag},{v}"),
+    "Arduino": wide("23:58:58.100 -> Booting", "{t:%X}.250 -> Valve:{u:.2f},Temp:{y:.2f}"),
+    "units": wide("", "[{t}] Valve = {u} %\tTemp = {y} °C"),
+    "a line for each": wide("", "{t:%X}.250 -> Valve: {u}\n{t:%X}.270 -> Temp: {y} C"),
+    "stamped fields": wide("23:58:59.000 -> Valve,Temp", "{t:%X}.250 -> {u},{y}"),
+}
+
+
+@pytest.mark.parametrize("layout", PLAIN | FLAGGED)
+def test_a_layout_reads_like_the_clean_file(read, layout):
+    log = read((PLAIN | FLAGGED)[layout])
+    assert (log.dt, log.time_unit, len(log.runs)) == (5, "s", 1)
+    assert_array_equal(log.u[:, 0], U)
+    assert_array_equal(log.y[:, 0], np.where((np.arange(30) == 7) & (layout in FLAGGED), np.nan, Y))
+
+
+def test_an_unknown_tag_is_answered_with_the_tags(read):
+    with pytest.raises(InputError, match=r"no tag 'Tmp'. Did you mean 'Temp'.*Temp, Other\.$"):
+        read(FLAGGED["WinCC"], outputs="Tmp")
+    with pytest.raises(InputError, match="no tag 'VarValue'"):
+        read(FLAGGED["WinCC"], (), "VarValue")
+
+
+def test_values_in_either_of_two_columns_are_refused(read):
+    with pytest.raises(InputError, match="could be in Low, High"):
+        read(tagged("Tag,Time,Low,High", "{tag},{t},{v},{v}"))
+
+
+def test_the_quality_of_a_product_is_no_flag(read):
+    log = read(wide("Time,Valve,Temp,Quality", "{t},{u},{y},{u}"))
+    assert_array_equal(log.y[:, 0], Y)
+
+
+def test_a_gap_among_evenly_polled_tags_starts_a_new_run(read):
+    log = read(tagged("Tag,Time,Value", "{tag},{t},{v}", order=lambda rows: rows[:36] + rows[42:]))
+    assert [len(run.y) for run in log.runs] == [12, 16]
+
+
+@pytest.mark.parametrize(
+    "words", [("AUTO", "MAN"), ("Cas", "Manual"), ("1", "0"), ("AUT", "AUT IMAN")]
+)
+def test_set_points_and_modes_are_tags_too_and_hold(read, words):
+    loop = f"SP,{START},50\nMode,{START},{words[0]}\nMode,{ROWS[9][0]},I/O Timeout\n"
+    loop += f"SP,{ROWS[4][0]},52.5\nMode,{ROWS[20][0]},{words[1]}\n"
+    log = read(tagged("Tag,Time,Value", "{tag},{t},{v}") + loop, setpoints="SP", mode="Mode")
+    assert log.setpoints[:, 0].tolist() == [50] * 4 + [52.5] * 26
+    assert log.mode.tolist() == [True] * 20 + [False] * 10
+    assert_array_equal(log.y[:, 0], Y)
+
+
+def test_the_hour_that_comes_twice_is_never_mixed(read):
+    times = np.r_[np.arange(60), np.arange(40, 100)]
+    text = "".join(f"{tag},{t},{k}\n" for k, t in enumerate(times) for tag in ("Valve", "Temp"))
+    log = read("Tag,Time,Value\n" + text)
+    assert [run.y[:, 0].tolist() for run in log.runs] == [[*range(40)], [*range(80, 120)]]
+
+
+@pytest.mark.parametrize("banner", [b"", b"=~=~=~=~=~=~=~= PuTTY log 2024.03.13 =~=~=~=\r\n"])
+def test_boot_text_and_torn_lines_end_a_run(read, banner):
+    rows = [f"{u:.2f},{y:.2f}\r\n".encode() for _, u, y in ROWS]
+    boot = (
+        b"55.50,2\r\n\xfe\x00\x9cets Jan  8 2013,rst cause:2, boot mode:(3,6)\r\nSensor found\r\n"
+    )
+    log = read(banner + b"".join([b".07\r\n", *rows[:12], boot, *rows[12:], b"45.00,2"]), 1, 2)
+    assert [len(run.y) for run in log.runs] == [12, 18]
+    assert_array_equal(np.hstack([log.u, log.y]), np.column_stack([U, Y]))
+
+
+def test_a_boards_own_clock_has_its_unit(read):
+    rows = "".join(f"millis:{100 * k} Valve:{U[k]} Temp:{Y[k]}\n" for k in range(30))
+    log = read(rows)
+    assert (log.dt, log.time_unit) == (100, "ms")
+    assert_allclose(log.y[:, 0], Y)
+
+
+@pytest.mark.filterwarnings("ignore::neuroctl.NeuroctlWarning")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("layout", PLAIN | FLAGGED)
+def test_a_damaged_export_is_read_or_refused_and_never_crashes(read, layout):
+    clean = (PLAIN | FLAGGED)[layout].encode()
+    rng, outcomes = np.random.default_rng(len(clean)), set()
+    pieces = [b"", *(bytes([c]) for c in b'\n;,": -\t\0\xff'), b"9" * 25, b"Bad", b"1e400"]
+    for trial in range(12):
+        lines = clean.splitlines(keepends=True)
+        content = b"".join(lines[:2] + [line for line in lines[2:] if rng.random() > trial / 12])
+        for at in rng.integers(len(content), size=trial % 4):
+            content = content[:at] + pieces[rng.integers(14)] + content[at + rng.integers(9) :]
+        try:
+            outcomes.add(np.isfinite(read(content, dt=rng.choice([None, 2, 20])).u).all())
+        except InputError:
+            outcomes.add("refused")
+    assert outcomes - {"refused"} == {True}
