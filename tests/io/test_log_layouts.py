@@ -83,6 +83,9 @@ PLAIN = {
     "Arduino": wide("23:58:58.100 -> Booting", "{t:%X}.250 -> Valve:{u:.2f},Temp:{y:.2f}"),
     "units": wide("", "[{t}] Valve = {u} %\tTemp = {y} °C"),
     "a line for each": wide("", "{t:%X}.250 -> Valve: {u}\n{t:%X}.270 -> Temp: {y} C"),
+    "plain stamps": wide("", "{t},Valve={u},Temp={y}"),
+    "JSON lines": wide("", '{t:%X}.250 -> {{"Valve": {u}, "Temp": {y}}}'),
+    "tag paths": tagged("Tag,Time,Value", r"\\server\{tag},{t},{v}"),
     "stamped fields": wide("23:58:59.000 -> Valve,Temp", "{t:%X}.250 -> {u},{y}"),
 }
 

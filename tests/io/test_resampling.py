@@ -68,6 +68,14 @@ def test_no_sample_is_made_up_across_an_outage(read, seed):
     assert_allclose([log.dt * (len(run.y) - 1) for run in log.runs], spans, atol=log.dt)
 
 
+def test_jitter_lost_rows_and_a_second_rate_do_not_shred_a_log(read):
+    rng, truth = np.random.default_rng(0), plant(moves=3)
+    jittered = truth[::10].assign(t=lambda rows: rows.t + rng.uniform(-4, 4, len(rows)))
+    slowed = truth[(truth.t < 0.7 * len(truth)) | (truth.t % 10 == 0)]
+    for table in jittered, truth[rng.random(len(truth)) > 0.1], slowed:
+        assert len(read(table).runs) == 1
+
+
 def test_a_bad_input_is_unknown_until_its_next_record(read):
     table = on_change(plant()).astype({"u": object})
     moves = table.dropna(subset="u").t

@@ -19,6 +19,7 @@ from neuroctl.runtime.errors import InputError
 _BANNER = "=~=~=~=~=~=~"
 _CONTROLS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\ufeff]")
 _STAMPED = re.compile(r"\[(?P<boxed>[\d :.,/T-]+)\] ?|(?P<arrow>[\d :.,/T-]+?) ?(?:->|>) ?")
+_LEADING_STAMP = re.compile(r"((?:[\d./-]{8,10}[ T])?\d\d?:\d\d:\d\d(?:\.\d+)?)[,;\t ]+(?=[^\W\d])")
 _VALUE = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf|ovf)\b)"
 _LABEL = r"[^\W\d][\w.]{0,40}(?: [^\W\d]\w{0,20}){0,3}?(?: ?[(\[][^()\[\]]{0,20}[)\]])?"
 _UNIT = r" ?(?:%|[°*]\w)| ?[a-z]{1,4}(?:/\w+)?(?=[,;|\t ]|$)(?! ?[:=])"
@@ -44,14 +45,18 @@ def _lines(text: str) -> list[_Line]:
             given = (found["boxed"] or found["arrow"]).strip()
             if STAMP.fullmatch(given) or (found["boxed"] and re.fullmatch(r"\d+\.\d+", given)):
                 stamp, line = given, line[found.end() :]
+        elif (found := _LEADING_STAMP.match(line)) and _is_labelled(line[found.end() :]):
+            stamp, line = found[1], line[found.end() :]
+        if line.startswith('{"'):
+            line = line.replace('"', "").strip("{} ")
         if line := line.strip():
             lines.append(_Line(number, stamp, line))
     return lines
 
 
-def _is_labelled(line: _Line) -> bool:
+def _is_labelled(text: str) -> bool:
     """Whether it holds nothing but pairs such as `temp:20.5`."""
-    rest, pairs = _PAIR.subn("", line.text) if re.search("[:=]", line.text) else ("", 0)
+    rest, pairs = _PAIR.subn("", text) if re.search(r"\D[:=]|[^\W\d]\d+[:=]", text) else ("", 0)
     return bool(pairs) and not rest.strip(" \t,;|>")
 
 
@@ -87,7 +92,7 @@ def read_capture(source: Source, options: Options) -> DataRows | None:
     start = source.start.decode(encoding, "replace")
     head = _lines("".join(start.splitlines(keepends=True)[:HEAD_ROWS]))
     later = head[len(head) // 2 :][:50]
-    labelled = 2 * sum(map(_is_labelled, later)) > len(later)
+    labelled = 2 * sum(_is_labelled(line.text) for line in later) > len(later)
     stamped = 2 * sum(line.stamp is not None for line in later) > len(later)
     if not (labelled or stamped or _BANNER in start[:200] or _has_boot_text(head)):
         return None
@@ -115,7 +120,7 @@ def read_capture(source: Source, options: Options) -> DataRows | None:
 
 def _by_label(lines: list[_Line]) -> pd.DataFrame | None:
     """The lines whose labels come often. A torn line has some of another's, or a cut one."""
-    pairs = {line.number: _PAIR.findall(line.text) for line in lines if _is_labelled(line)}
+    pairs = {line.number: _PAIR.findall(line.text) for line in lines if _is_labelled(line.text)}
     forms = Counter(tuple(label for label, _ in own) for own in pairs.values())
     most = max(forms.values(), default=0)
     usual = {

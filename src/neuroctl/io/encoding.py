@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from neuroctl.io.classes import HOMES, class_of, tag_of
+from neuroctl.io.integrity import checked
 from neuroctl.io.migrations import migrated
 from neuroctl.runtime.errors import InputError
 
@@ -112,7 +113,7 @@ def decode(data: Any, version: int, depth: int = 0) -> Any:
             tag, parts = migrated(tag, parts, version)
             if tag not in HOMES:
                 raise ValueError(f"unknown class {tag[:60]}")
-            return _rebuild(class_of(tag), parts)
+            return checked(_rebuild(class_of(tag), parts))
         case dict():
             raise ValueError(f"unknown entry {str(data)[:60]}")
     return data

@@ -21,7 +21,8 @@ Wanted = list[tuple[str | int, Role]]
 
 _TAG = re.compile(r"(tag|var(iable)?)[ _]?(name|id|index|path)|tag|位号|点名|变量名", re.IGNORECASE)
 _VALUE = re.compile(r".*(value|wert|值)y?|val|reading", re.IGNORECASE)
-_VALUE_SUFFIX = re.compile(r"(?<=\w)[ _.:]+value ?y?$", re.IGNORECASE)
+# What a system adds to a tag's name: its server or folder, or a word such as ValueY.
+_AROUND_TAG = re.compile(r"^[\\\[].*[\\/\]]|^\w+(/\w+)*/(?=\w{2,}$)|(?<=\w)[ _.:]+value ?y?$", re.I)
 _OWN_TIME = re.compile(
     r"(t|time)\d+|t_.+|(time|timestamp|zeit)[ _].+|.+[ _.](time(stamp)?|zeit)", re.I
 )
@@ -67,11 +68,10 @@ def find_signals(cells: Cells, wanted: Wanted, optional: bool, notes: list[str])
 
 
 def _resolved(what: str, given: list[str], wanted: Wanted, optional: bool) -> list[str]:
-    short = {_VALUE_SUFFIX.sub("", name): name for name in given if _VALUE_SUFFIX.search(name)}
-    names = []
+    short, names = [_AROUND_TAG.sub("", name) for name in given], []
     for name, role in wanted:
-        if not matches(given, name) and matches(list(short), name):
-            names.append(short[find_name(what, list(short), name)])
+        if not matches(given, name) and matches(short, name):
+            names.append(given[short.index(find_name(what, short, name))])
         elif optional and role == Role.OUTPUT and not matches(given, name):
             names.append(str(name))
         else:

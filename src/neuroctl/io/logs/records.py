@@ -40,7 +40,9 @@ class Track:
         even = sampling.usual_steps(self.steps)
         if not even.size or (~even).sum() > max(0.2 * even.size, even.size > 2):
             return None
-        if not even.all() and sampling.skips_when_still(self.times, self.values):
+        if not even.all() and (
+            sampling.are_ragged(self.steps) or sampling.skips_when_still(self.times, self.values)
+        ):
             return None
         return sampling.sample_time(self.steps[even])
 
@@ -213,7 +215,8 @@ def _outages(times: Floats, tracks: list[Track], roles: Ints) -> Bools:
     silences, busiest = np.diff(times), max(tracks, key=lambda track: track.times.size)
     if busiest.period and (busiest.times.size > 20 or Role.OUTPUT in roles):
         return np.asarray(silences >= 1.5 * busiest.period)
-    usual = max(quantile(busiest.steps, 0.5), quantile(silences, 0.95))
+    pace = _ranked(np.minimum(silences[1:], silences[:-1]), 5)  # Outages come one at a time.
+    usual = max(quantile(busiest.steps, 0.5), quantile(silences, 0.95), pace)
     ends, long = times[1:][silences > usual], silences[silences > usual]
     moved, stirred, jumped = np.zeros((3, ends.size), bool)
     for track, role in zip(tracks, roles, strict=True):
@@ -238,4 +241,4 @@ def _outages(times: Floats, tracks: list[Track], roles: Ints) -> Bools:
 
 
 def _ranked(lengths: Floats, rank: int) -> float:
-    return float(np.sort(lengths)[-rank]) if lengths.size >= rank else 0.0
+    return float(np.partition(lengths, -rank)[-rank]) if lengths.size >= rank else 0.0

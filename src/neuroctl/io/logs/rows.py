@@ -8,7 +8,7 @@ import pandas as pd
 
 from neuroctl.io.clock import Clock
 from neuroctl.io.logs.layouts import Columns
-from neuroctl.io.logs.steps import quantile, sample_time, skips_when_still, usual_steps
+from neuroctl.io.logs.steps import are_ragged, quantile, sample_time, skips_when_still, usual_steps
 from neuroctl.io.options import on_lines
 from neuroctl.runtime.arrays import Bools, Floats
 from neuroctl.runtime.errors import InputError
@@ -81,7 +81,7 @@ def even_sampling(
         return _coarse_sampling(rows, clock, notes)
     each = steps / np.diff(known)  # A row without a stamp still took a sample's time.
     even = usual_steps(each)
-    if (~even).sum() > min(few, max(2, 0.4 * steps.size)):
+    if (~even).sum() > min(few, max(2, 0.4 * steps.size)) or are_ragged(each):
         return None
     for values in () if even.all() else rows.values[known].T[outputs]:
         if skips_when_still(times[~np.isnan(values)], values[~np.isnan(values)]):

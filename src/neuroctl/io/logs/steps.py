@@ -21,6 +21,14 @@ def usual_steps(steps: Floats) -> Bools:
     return np.asarray((steps > 0.5 * usual) & (steps < 1.5 * usual))
 
 
+def are_ragged(steps: Floats) -> bool:
+    """Whether the odd steps are no outages, but jitter, lost messages or a second rate."""
+    usual, odd = quantile(steps[steps > 0], 0.5), ~usual_steps(steps) & (steps > 0)
+    if odd.sum() < max(15, 0.02 * steps.size):
+        return False
+    return quantile(steps[odd], 0.5) < 3.5 * usual or 2 * (odd[1:] & odd[:-1]).sum() > odd.sum()
+
+
 def sample_time(steps: Floats) -> float:
     """The shortest decimal near their mean, so that logs with the same jitter agree."""
     mean, usual = steps.mean(), quantile(steps, 0.5)
