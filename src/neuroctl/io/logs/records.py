@@ -151,9 +151,8 @@ def from_tags(tags: Tags, notes: list[str]) -> list[list[Track]]:
             notes.append(
                 f"{name} repeats {times.size - track.times.size} time(s); the last counts."
             )
-            times = (
-                times[other | (np.diff(times, prepend=np.nan) != 0)] if other.any() else times[:0]
-            )
+            if not other.any():  # Mere copies.
+                continue
         twice += [(times[at], times[at - 1]) for at in _restarts(times)]
     if not twice:
         return [own]
@@ -176,7 +175,7 @@ def natural_step(parts: list[list[Track]], roles: Ints) -> float | None:
 def stretches(
     parts: list[list[Track]], roles: Ints, clock: Clock, notes: list[str]
 ) -> list[Stretch]:
-    """The records, cut at each outage. What was logged before one does not hold after it."""
+    """The records, cut at each outage."""
     found: list[Stretch] = []
     outages: list[tuple[float, float]] = []
     for tracks in parts:
@@ -191,16 +190,26 @@ def stretches(
         cuts = np.flatnonzero(_outages(times, tracks, roles))
         outages += zip(times[cuts], times[cuts + 1], strict=True)
         starts, ends = times[np.append(0, cuts + 1)], times[np.append(cuts, -1)]
-        edges = [pairwise([0, *t.times.searchsorted(ends, "right")]) for t in tracks]
-        for start, end, *spans in zip(starts, ends, *edges, strict=True):
-            own = [track[a:b] for track, (a, b) in zip(tracks, spans, strict=True)]
-            found.append(Stretch(own if cuts.size else tracks, start, end))
+        cut = [_cut(t, role, starts, ends) for t, role in zip(tracks, roles, strict=True)]
+        found += map(Stretch, map(list, zip(*cut, strict=True)), starts, ends)
     if outages:
         longest = clock.between(*max(outages, key=lambda ends: ends[1] - ends[0]))
         notes.append(
             f"A new run starts after {len(outages)} gap(s) in time. The longest is {longest}."
         )
     return found
+
+
+def _cut(track: Track, role: int, starts: Floats, ends: Floats) -> list[Track]:
+    """Its records in each stretch. An input that seldom moves holds across a brief outage."""
+    if len(starts) == 1:
+        return [track]
+    lasts = track.times.searchsorted(ends, "right")
+    firsts = np.append(0, lasts[:-1])
+    brief = 20 * (starts[1:] - ends[:-1]) < quantile(track.steps, 0.5) * (role == Role.INPUT)
+    for k in np.flatnonzero(brief) + 1:
+        firsts[k] -= firsts[k - 1] < lasts[k - 1]
+    return [track[a:b] for a, b in zip(firsts, lasts, strict=True)]
 
 
 def _union(times: list[Floats]) -> Floats:
@@ -212,8 +221,9 @@ def _union(times: list[Floats]) -> Floats:
 
 def _outages(times: Floats, tracks: list[Track], roles: Ints) -> Bools:
     """Which silences of all signals are outages, and not a plant at rest."""
-    silences, busiest = np.diff(times), max(tracks, key=lambda track: track.times.size)
-    if busiest.period and (busiest.times.size > 20 or Role.OUTPUT in roles):
+    silences, most = np.diff(times), int(np.argmax([track.times.size for track in tracks]))
+    busiest = tracks[most]
+    if busiest.period and (busiest.times.size > 20 or roles[most] == Role.OUTPUT):
         return np.asarray(silences >= 1.5 * busiest.period)
     pace = _ranked(np.minimum(silences[1:], silences[:-1]), 5)  # Outages come one at a time.
     usual = max(quantile(busiest.steps, 0.5), quantile(silences, 0.95), pace)

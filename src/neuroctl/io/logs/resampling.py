@@ -69,7 +69,7 @@ def _while_polled(track: Track) -> Track:
 
 
 def _mean_held(track: Track, edges: Floats, natural: float) -> Floats:
-    """The mean between edges of a signal that holds each value; NaN if it is partly unknown."""
+    """The mean between edges of a signal that holds each value; NaN if it is mostly unknown."""
     knots = np.append(track.times, max(edges[-1], track.times[-1]) + natural)
     spans, unknown = np.diff(knots), np.isnan(track.values)
     level = np.nan_to_num(track.values[np.argmin(unknown)])  # Keeps the running sum small.
