@@ -50,3 +50,11 @@ def test_bad_input_gives_one_message_and_no_files(cli, one_unit, tmp_path, argum
     assert (done.status, done.out) == (2, "")
     assert message in done.err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_hand_written_file_is_kept_and_the_commands_own_is_replaced(cli, tmp_path):
+    nc.save(nc.Network.from_layers([([[1.0, 2.0]], [0.5], "linear")]), "model.json")
+    (tmp_path / "net.c").write_text("mine")
+    assert "Moved net.c to the backup" in cli("export", "model.json", "--out", ".").err
+    assert "Moved" not in cli("export", "model.json", "--out", ".", "--precision", "float").err
+    assert [path.read_text() for path in tmp_path.glob("backup/*/*")] == ["mine"]

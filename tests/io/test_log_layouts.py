@@ -132,6 +132,12 @@ def test_set_points_and_modes_are_tags_too_and_hold(read, words):
     assert_array_equal(log.y[:, 0], Y)
 
 
+def test_a_valve_that_seldom_moves_holds_across_a_missed_poll(read):
+    polls = "".join(f"Temp,{t},{t % 7}\n" for t in range(400) if t != 150 and not 230 < t < 290)
+    log = read("Tag,Time,Value\nValve,0,40\nValve,100,50\nValve,200,45\nValve,300,55\n" + polls)
+    assert [(len(run.y), run.u[0, 0]) for run in log.runs] == [(150, 40), (80, 50), (100, 55)]
+
+
 def test_the_hour_that_comes_twice_is_never_mixed(read):
     times = np.r_[np.arange(60), np.arange(40, 100)]
     text = "".join(f"{tag},{t},{k}\n" for k, t in enumerate(times) for tag in ("Valve", "Temp"))

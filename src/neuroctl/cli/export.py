@@ -10,7 +10,8 @@ from neuroctl import export as exporters
 from neuroctl import io
 from neuroctl.cli.options import AsJson, Out
 from neuroctl.cli.output import print_outcome
-from neuroctl.runtime.files import check_folder, write_files
+from neuroctl.runtime.files import check_folder
+from neuroctl.runtime.results import write_results
 from neuroctl.runtime.summary import Summary
 
 
@@ -29,8 +30,7 @@ def export(
     obj = io.load(file)
     with warnings.catch_warnings(record=True) as caught:
         contents = exporters.export_files(obj, to, name, precision)
-    files = {out / file_name: content for file_name, content in contents.items()}
-    write_files(files, keep=[file])
+    files = write_results(out, f"export to {to}", contents, [file])
     notes = [str(warning.message) for warning in caught]
     if to == "formula" and len(getattr(obj, "members_", ())) > 1:
         notes.append("This model is a committee. For a short formula, fit with --hidden 3.")

@@ -27,6 +27,7 @@ _PAIR = re.compile(
     rf"({_LABEL}) ?[:=][ \t]*({_VALUE}|[a-z]+\b(?! ?[:=]))(?![:\d])(?:{_UNIT})?", re.IGNORECASE
 )
 _NUMBERS = re.compile(rf"(?:{_VALUE})?(?:[,;\t ]+{_VALUE})+[,;]?|{_VALUE}", re.IGNORECASE)
+_NOT_PLAIN = re.compile(r"[^-+0-9.,;:/eETZ \t\r\n]")
 _PROSE = re.compile(r"(?![#%]|//).*[^\W\d]{3}")
 
 
@@ -90,7 +91,10 @@ def read_capture(source: Source, options: Options) -> DataRows | None:
     with suppress(InputError):  # A board that boots prints bytes of no encoding.
         encoding = source.encoding
     start = source.start.decode(encoding, "replace")
-    head = _lines("".join(start.splitlines(keepends=True)[:HEAD_ROWS]))
+    first = start.splitlines(keepends=True)[:HEAD_ROWS]
+    if _BANNER not in start[:200] and not _NOT_PLAIN.search("".join(first[1:])):
+        return None
+    head = _lines("".join(first))
     later = head[len(head) // 2 :][:50]
     labelled = 2 * sum(_is_labelled(line.text) for line in later) > len(later)
     stamped = 2 * sum(line.stamp is not None for line in later) > len(later)
