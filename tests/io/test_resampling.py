@@ -76,6 +76,12 @@ def test_jitter_lost_rows_and_a_second_rate_do_not_shred_a_log(read):
         assert len(read(table).runs) == 1
 
 
+def test_an_even_log_with_many_gaps_is_not_resampled(read):
+    truth = plant(moves=3)[:2000]
+    log = read(truth[truth.t % 40 != 39])
+    assert [len(run.y) for run in log.runs] == [39] * 50
+
+
 def test_a_bad_input_is_unknown_until_its_next_record(read):
     table = on_change(plant()).astype({"u": object})
     moves = table.dropna(subset="u").t

@@ -26,7 +26,9 @@ def are_ragged(steps: Floats) -> bool:
     usual, odd = quantile(steps[steps > 0], 0.5), ~usual_steps(steps) & (steps > 0)
     if odd.sum() < max(15, 0.02 * steps.size):
         return False
-    return quantile(steps[odd], 0.5) < 3.5 * usual or 2 * (odd[1:] & odd[:-1]).sum() > odd.sum()
+    jitter = 4 * (steps[odd] < usual).sum() > odd.sum()
+    lossy = odd.mean() > 0.05 and quantile(steps[odd], 0.9) < 3.5 * usual
+    return bool(jitter or lossy or 2 * (odd[1:] & odd[:-1]).sum() > odd.sum())
 
 
 def sample_time(steps: Floats) -> float:
