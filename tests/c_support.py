@@ -1,5 +1,6 @@
 """Compiling exported C, and calling it as the Python objects are called."""
 
+import copy
 import ctypes
 import re
 import shutil
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import neuroctl as nc
+from neuroctl.control import STATUSES
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wdouble-promotion", "-Wconversion"]
 STRICT += ["-Wshadow", "-Werror"]
@@ -80,3 +82,76 @@ class Compiled:
 
     def override(self, u):
         self.call("override", u)
+
+
+def eventful_run(ctl, channels, model):
+    """The moves and statuses through steps, saturation, noise, bad values and manual mode."""
+    rng, manipulated = np.random.default_rng(0), len(channels.manipulated)
+    inputs, y = np.full(len(channels.inputs), 50.0), np.full(len(channels.outputs), 20.0)
+    plant = nc.ModelPlant(model, inputs[None].copy(), y[None], gain=1.15)
+    levels = np.repeat([20, 23, 45, 18, 16, 21.0], [5, 45, 30, 50, 30, 40])
+    order, measured = channels.input_order, channels.output_order
+    ctl.reset(inputs, y[measured])
+    moves, statuses = [], []
+    for k, level in enumerate(levels):
+        r = np.full(len(channels.controlled), np.nan if k == 33 else level)
+        reading = y[measured] + rng.normal(0, 0.02, len(measured))
+        reading[-1] = {20: np.nan, 21: -np.inf, 100: 1e30, 170: 90.0}.get(k, reading[-1])
+        d = np.full(len(channels.disturbances), np.nan if k == 40 else 50 + 10 * np.sin(k / 9))
+        u = np.ravel(ctl.step(r, reading, d if d.size and k % 7 else None))
+        moves.append(u)
+        statuses.append(STATUSES[ctl.code] if hasattr(ctl, "code") else ctl.status)
+        if 110 <= k < 118:
+            ctl.override(u := np.full(manipulated, 95.0 if k == 117 else 40.0))
+        inputs[order] = [*u, *np.nan_to_num(d, nan=50)]
+        y = np.ravel(plant.step(inputs))
+    return np.array(moves), statuses
+
+
+class AsController:
+    """Calls a block in a PLC or a simulator as a controller. `cycle(**inputs)` runs one sample of
+    it, and returns the move and the status."""
+
+    def __init__(self, cycle, channels):
+        self.cycle, self.channels = cycle, channels
+
+    def reset(self, u, y):
+        held = np.ravel(u)[self.channels.input_order]
+        moves, self.d = np.split(held, [len(self.channels.manipulated)])
+        self.inputs = {"applied_move": moves, "restart": True}
+
+    def step(self, r, y, d=None):
+        d = self.d if d is None else d
+        signals = {"setpoint": r, "reading": y, "disturbance": d, "automatic": True}
+        move, self.code = self.cycle(**signals, **{"restart": 0, "overridden": 0} | self.inputs)
+        self.inputs, self.d = {}, d if self.code != 1 else self.d
+        return move
+
+    def override(self, u):
+        self.inputs = {"applied_move": u, "overridden": True}
+
+
+class StartingAtFirstSample:
+    """A controller in Python that takes over as a block does: at its first readings."""
+
+    def __init__(self, ctl):
+        self.ctl, self.override = copy.deepcopy(ctl), lambda u: self.ctl.override(u)
+
+    def reset(self, u, y):
+        self.first = u.copy()
+
+    def step(self, r, y, d=None):
+        if self.first is not None:
+            self.ctl.reset(self.first, y)
+        move, self.first = self.ctl.step(r, y, d), None
+        self.status = self.ctl.status
+        return move
+
+
+def block_error(cycle, ctl, model):
+    """How far a block's moves are from Python's in closed loop. Their statuses must agree."""
+    expected, statuses = eventful_run(StartingAtFirstSample(ctl), ctl.channels, model)
+    moves, own = eventful_run(AsController(cycle, ctl.channels), ctl.channels, model)
+    assert own == statuses
+    assert "bad reading" in own
+    return np.abs(moves - expected).max()

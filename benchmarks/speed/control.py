@@ -10,7 +10,7 @@ import contextlib
 import itertools
 import tempfile
 import time
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ _QP = {
     "daqp": {"error_on_fail": False},
 }
 _JIT = {"jit": True, "compiler": "shell", "jit_cleanup": False}
-_JIT |= {"jit_options": {"flags": ["-O1", "-march=native", "-ffast-math"], "cleanup": False}}
+_JIT |= {"jit_options": {"flags": ["-O3", "-march=native", "-ffast-math"], "cleanup": False}}
 _IPOPT = {"print_level": 0, "sb": "yes", "tol": 1e-4}
 _WARM = {"warm_start_init_point": "yes", "mu_init": 1e-4}
 
@@ -145,7 +145,7 @@ def contenders(soft: bool) -> list[tuple[str, str, dict, bool]]:
         settings = {"qpsol": qp, "qpsol_options": _QP[qp], "max_iter": 20}
         settings |= {"tol_pr": 1e-3, "tol_du": 1e-2, "calc_lam_p": False}
         found.append(("SQP", "sqpmethod", _SQP | settings | hessian, slacks))
-    return found + [("Gauss-Newton, compiled", "iteration", {}, slacks) for slacks in forms]
+    return found + [("Gauss-Newton iteration, compiled", "iteration", {}, False)]
 
 
 def _loop(plant: nc.ModelPlant, ctl: Any, r: np.ndarray, s: Any) -> tuple[float, float, float]:
@@ -166,27 +166,29 @@ def _loop(plant: nc.ModelPlant, ctl: Any, r: np.ndarray, s: Any) -> tuple[float,
     return float(cost), *(1e6 * np.percentile(times, [50, 99])).tolist()
 
 
-def _race(title: str, model: nc.NARX, u: Any, r: np.ndarray, **settings: Any) -> Table:
-    y = model.simulate(np.tile(u, (2000, 1)), np.atleast_2d(r[0]))[-1]
-    plant, ours = (
-        nc.ModelPlant(model, u, y),
-        nc.PredictiveController(model, HORIZON, MOVES, **settings),
-    )
-
-    def best_run(make: Callable[[], Any]) -> tuple[float, float, float]:
-        return min((_loop(plant, make(), r, ours.settings) for _ in range(2)), key=lambda x: x[1])
-
-    cost, median, slow = best_run(lambda: ours)
-    results: dict[str, list[tuple[float, float, float]]] = {}
+def _races(title: str, model: nc.NARX, u: Any, references: dict, **settings: Any) -> list[Table]:
+    ours = nc.PredictiveController(model, HORIZON, MOVES, **settings)
+    once = ours.of(ours.channels, replace(ours.settings, iterations=1))
+    solvers = [("neuroctl", ours), ("neuroctl, iterations=1", once)]
     for name, *setup in contenders("output_limits" in settings):
-        results.setdefault(name, []).append(best_run(lambda s=setup: Peer(model, ours, *s)))
-    rows = [["neuroctl", median, slow, 1.0, 1.0, "1.0000"]]
-    for name, runs in results.items():
-        best = min(runs, key=lambda x: (not x[0] < 1.01 * cost, x[1]))
-        ratios = best[1] / median, best[2] / slow, f"{best[0] / cost:.4f}"
-        rows.append([f"CasADi {name}", *best[1:], *ratios])
+        solvers.append((f"CasADi {name}", Peer(model, ours, *setup)))
     columns = ["median, µs", "99th percentile, µs", "median ratio", "99th ratio", "cost ratio"]
-    return Table(title, ["solver", *columns], rows)
+    tables = []
+    for words, r in references.items():
+        y = model.simulate(np.tile(u, (2000, 1)), np.atleast_2d(r[0]))[-1]
+        plant, results = nc.ModelPlant(model, u, y), {}
+        for name, solver in solvers:
+            repeats = 2 if name in ("CasADi IPOPT", "CasADi SQP") else 20
+            runs = [_loop(plant, solver, r, ours.settings) for _ in range(repeats)]
+            results.setdefault(name, []).extend(runs)
+        (cost, median, slow), rows = min(results["neuroctl"], key=lambda x: x[1]), []
+        for name, runs in results.items():
+            best = min(runs, key=lambda x: (not x[0] < 1.01 * cost, x[1]))
+            rows.append(
+                [name, *best[1:], best[1] / median, best[2] / slow, f"{best[0] / cost:.4f}"]
+            )
+        tables.append(Table(f"Predictive step, {title}: {words}", ["solver", *columns], rows))
+    return tables
 
 
 def _step_time(controller: Controller) -> float:
@@ -209,15 +211,15 @@ def run(data: Path | None = None) -> list[Table]:
         "rate": 10,
         "output_limits": (None, [70, 50]),
     }
-    tables = []
     # Between plain steps the loop rests, and a warm start is already the answer.
-    for words, wave in (("steps", 0.0), ("steps and a wave", 1.0)):
-        title = f"Predictive step, robot arm with input limits: {words}"
-        r = angles + 0.1 * wave * np.sin(np.arange(angles.size) / 5)
-        tables.append(_race(title, single, 0.0, r, move_penalty=1e-3, limits=arm.limits))
-        title = f"Predictive step, two heaters with input, rate and output limits: {words}"
-        r = levels - wave * (1 + np.sin(np.arange(len(levels)) / 5))[:, None]
-        tables.append(_race(title, double, np.array([35.0, 35.0]), r, **limited))
+    wave = 0.1 * np.sin(np.arange(angles.size) / 5)
+    references = {"steps": angles, "steps and a wave": angles + wave}
+    title = "robot arm with input limits"
+    tables = _races(title, single, 0.0, references, move_penalty=1e-3, limits=arm.limits)
+    wave = 1 + np.sin(np.arange(len(levels)) / 5)[:, None]
+    references = {"steps": levels, "steps and a wave": levels - wave}
+    title = "two heaters with input, rate and output limits"
+    tables += _races(title, double, np.array([35.0, 35.0]), references, **limited)
     setup = (
         "import neuroctl as nc\n"
         "net = nc.Network.from_layers([([[0.9, 0.1]], [0.0], 'linear')])\n"

@@ -1,4 +1,4 @@
-"""Exported C: the time of a step beside Python's, and flash and RAM on a Cortex-M4."""
+"""Exported code: the time of a step in C and Python, and sizes on a Cortex-M4 and in a PLC."""
 
 import copy
 import ctypes
@@ -13,6 +13,7 @@ import numpy as np
 import neuroctl as nc
 from benchmarks.common import best_time
 from neuroctl.control.design.kinds import KINDS
+from neuroctl.export import st_files
 from neuroctl.runtime.summary import Table
 from neuroctl.workflows.demo import experiment
 
@@ -97,7 +98,7 @@ def _cases():
 
 
 def run(data):
-    times, sizes = [], []
+    times, sizes, blocks = [], [], []
     with tempfile.TemporaryDirectory() as root:
         for number, (label, obj, kind, a, b, in_python) in enumerate(_cases()):
             folder = Path(root) / str(number)
@@ -106,6 +107,9 @@ def run(data):
             gap = np.abs(results - in_python()).max()
             times.append([label, 1e6 * python, 1e6 * c, python / c, float(gap)])
             sizes.append([label, *_on_m4(obj, "float", folder), *_on_m4(obj, "double", folder)])
+            heading = st_files(obj)["net.st"]
+            figures = re.search(r"Memory: (\d+).*?(\d+) bytes.*?at most (\d+)", heading, re.S)
+            blocks.append([label, *map(int, figures.groups())])
     return [
         Table(
             "One step: the demo's robot arm, and one row of a table (double, gcc -O2)",
@@ -116,5 +120,10 @@ def run(data):
             "Bytes on a Cortex-M4 (arm-none-eabi-gcc -Os, with library code and stack)",
             ["export", "flash, float", "RAM, float", "flash, double", "RAM, double"],
             sizes,
+        ),
+        Table(
+            "Structured Text in LREAL, as its heading states",
+            ["export", "bytes for an instance", "bytes of constants", "most operations in a call"],
+            blocks,
         ),
     ]

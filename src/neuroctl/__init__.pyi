@@ -36,7 +36,9 @@ from .dynamics import Log as Log
 from .dynamics import Stepper as Stepper
 from .dynamics import Validation as Validation
 from .export import export_c as export_c
+from .export import export_fmu as export_fmu
 from .export import export_onnx as export_onnx
+from .export import export_st as export_st
 from .export import formula as formula
 from .hopfield import ContinuousHopfield as ContinuousHopfield
 from .hopfield import Hopfield as Hopfield

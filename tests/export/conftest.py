@@ -6,9 +6,12 @@ import pytest
 from support import random_network
 
 import neuroctl as nc
+from neuroctl.control.design.kinds import KINDS
 from neuroctl.dynamics.model import Fit
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.dynamics.signals import Signals
+
+ADAPTIVE = ("neuron-pid", "bp-pid", "rbf-pid")
 
 
 @pytest.fixture(scope="session")
@@ -94,3 +97,57 @@ def dynamic_models(awkward_names):
         "narx": nc.NARX.from_network(narx, output_lags=2, input_lags=[7, 8], dt=2.0),
         "series": nc.NARX.from_network(series, output_lags=2, input_lags=0),
     }
+
+
+def model_of(hidden, outer, bypass, lags, channels, inputs, outputs, **options):
+    """Every input works around 50 and every output around 20; both rest at those values."""
+    layers = [(hidden, np.zeros(len(hidden)), "tanh"), (outer, np.zeros(len(outer)), "linear")]
+    further = len(outer) - len(outputs)
+    counts = [len(outputs), further, len(inputs)]
+    scaling = nc.Scaling(np.repeat([20, 0, 50], counts), np.repeat([5, 1, 25], counts))
+    net = nc.Network.from_layers(layers, bypass)
+    recurrence = Recurrence(net, lags, channels, scaling, len(outputs), **options)
+    ranges = np.outer([0, 100], np.ones(len(inputs))), np.outer([10, 30], np.ones(len(outputs)))
+    signals = Signals(inputs, outputs, 0.5, len(outputs) == 1, True, *ranges)
+    return nc.DynamicModel(fit_=Fit(recurrence, signals))
+
+
+@pytest.fixture(scope="session")
+def controllers(awkward_names):
+    """By name, a controller and the model that stands in for its plant."""
+    u, y = tuple(awkward_names[:1]), tuple(awkward_names[1:2])
+    narx = model_of([[0.3, 0, 0.7]], [[0.1]], [[1.1, -0.3, 0.1]], [1, 2, 3], [0, 0, 1], u, y)
+    # Its output is not tapped, and its gain is negative.
+    states = model_of(
+        [[0.8, 0, 0], [0, 0.2, 0.8]],
+        [[-0.4, 0], [0, 0], [0, 0.15]],
+        [[-0.6, -0.1, 0], [0.6, 0.4, 0], [0, 0.7, 0.15]],
+        *([1, 1, 1], [1, 2, 3], u, y),
+        bounds=[[-3, -1.2, -3], [3, 1.2, 3]],
+    )
+    several = model_of(
+        [[0.2, 0, 0, 0.1, 0.6, 0], [0, 0.2, 0, 0, 0, 0.7]],
+        [[0.1, 0.02], [0.03, 0.1], [0.1, 0.1]],
+        [[0.8, 0, 0, 0.05, 0.12, 0.02], [0.05, 0.7, 0, 0, 0, 0.2], [0, 0, 0.6, 0.1, 0.2, 0.2]],
+        *([1, 1, 1, 1, 0, 2], range(6), ("feed", "a", "b"), ("p", "q", "heat")),
+    )
+    wired = {"manipulated": ["b", "a"], "controlled": ["q", "p"], "limits": (10, 90), "rate": 6}
+    box = {"limits": (10, 90), "rate": 8}
+    cases = {
+        f"{kind}_{name}": (nc.design(model, kind, **box), model)
+        for name, model in (("narx", narx), ("states", states))
+        for kind in KINDS
+    }
+    for kind in ADAPTIVE:
+        cases[f"{kind}_textbook"] = nc.design(narx, kind, **box, preset="textbook"), narx
+    for kind in ("pid", "bp-pid"):
+        cases[f"{kind}_several"] = nc.design(several, kind, **wired), several
+    soft = nc.PredictiveController(several, output_limits={"heat": (None, 25)}, **wired)
+    cases["predictive_several"] = soft, several
+    cases["predictive_one_move"] = nc.PredictiveController(narx, 10, 1, 0.01), narx
+    cases["pid_by_hand"] = nc.PID(2.0, 0.5, 1.0, kick=1.0, smoothing=0.3), narx
+    learner = {"dt": 0.5, "ranges": [(10, 30), (-2, 2)], **box}
+    for basis in ("cmac", "rbf"):
+        cases[f"error_{basis}"] = nc.FeedbackErrorController(3, 2, basis=basis, **learner), narx
+    cases["adaptive"] = nc.RBFAdaptiveController(0.1, bandwidth=0.3, robust=0.1, **learner), narx
+    return {name.replace("-", "_"): case for name, case in cases.items()}

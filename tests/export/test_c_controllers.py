@@ -6,104 +6,21 @@ import re
 
 import numpy as np
 import pytest
-from c_support import STRICT, Compiled, pass_self_tests, run
+from c_support import STRICT, Compiled, eventful_run, pass_self_tests, run
 from support import known_model
 
 import neuroctl as nc
 from neuroctl.control.controller import STATUSES
-from neuroctl.control.design.kinds import KINDS
-from neuroctl.dynamics.model import Fit
-from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.dynamics.signals import Signals
 from neuroctl.export import c_files
 from neuroctl.workflows.demo import experiment
 
-ADAPTIVE = ("neuron-pid", "bp-pid", "rbf-pid")
 M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-Os"]
-
-
-def model_of(hidden, outer, bypass, lags, channels, inputs, outputs, **options):
-    """Every input works around 50 and every output around 20; both rest at those values."""
-    layers = [(hidden, np.zeros(len(hidden)), "tanh"), (outer, np.zeros(len(outer)), "linear")]
-    further = len(outer) - len(outputs)
-    counts = [len(outputs), further, len(inputs)]
-    scaling = nc.Scaling(np.repeat([20, 0, 50], counts), np.repeat([5, 1, 25], counts))
-    net = nc.Network.from_layers(layers, bypass)
-    recurrence = Recurrence(net, lags, channels, scaling, len(outputs), **options)
-    ranges = np.outer([0, 100], np.ones(len(inputs))), np.outer([10, 30], np.ones(len(outputs)))
-    signals = Signals(inputs, outputs, 0.5, len(outputs) == 1, True, *ranges)
-    return nc.DynamicModel(fit_=Fit(recurrence, signals))
-
-
-@pytest.fixture(scope="module")
-def controllers(awkward_names):
-    """By name, a controller and the model that stands in for its plant."""
-    u, y = tuple(awkward_names[:1]), tuple(awkward_names[1:2])
-    narx = model_of([[0.3, 0, 0.7]], [[0.1]], [[1.1, -0.3, 0.1]], [1, 2, 3], [0, 0, 1], u, y)
-    # Its output is not tapped, and its gain is negative.
-    states = model_of(
-        [[0.8, 0, 0], [0, 0.2, 0.8]],
-        [[-0.4, 0], [0, 0], [0, 0.15]],
-        [[-0.6, -0.1, 0], [0.6, 0.4, 0], [0, 0.7, 0.15]],
-        *([1, 1, 1], [1, 2, 3], u, y),
-        bounds=[[-3, -1.2, -3], [3, 1.2, 3]],
-    )
-    several = model_of(
-        [[0.2, 0, 0, 0.1, 0.6, 0], [0, 0.2, 0, 0, 0, 0.7]],
-        [[0.1, 0.02], [0.03, 0.1], [0.1, 0.1]],
-        [[0.8, 0, 0, 0.05, 0.12, 0.02], [0.05, 0.7, 0, 0, 0, 0.2], [0, 0, 0.6, 0.1, 0.2, 0.2]],
-        *([1, 1, 1, 1, 0, 2], range(6), ("feed", "a", "b"), ("p", "q", "heat")),
-    )
-    wired = {"manipulated": ["b", "a"], "controlled": ["q", "p"], "limits": (10, 90), "rate": 6}
-    box = {"limits": (10, 90), "rate": 8}
-    cases = {
-        f"{kind}_{name}": (nc.design(model, kind, **box), model)
-        for name, model in (("narx", narx), ("states", states))
-        for kind in KINDS
-    }
-    for kind in ADAPTIVE:
-        cases[f"{kind}_textbook"] = nc.design(narx, kind, **box, preset="textbook"), narx
-    for kind in ("pid", "bp-pid"):
-        cases[f"{kind}_several"] = nc.design(several, kind, **wired), several
-    soft = nc.PredictiveController(several, output_limits={"heat": (None, 25)}, **wired)
-    cases["predictive_several"] = soft, several
-    cases["predictive_one_move"] = nc.PredictiveController(narx, 10, 1, 0.01), narx
-    cases["pid_by_hand"] = nc.PID(2.0, 0.5, 1.0, kick=1.0, smoothing=0.3), narx
-    learner = {"dt": 0.5, "ranges": [(10, 30), (-2, 2)], **box}
-    for basis in ("cmac", "rbf"):
-        cases[f"error_{basis}"] = nc.FeedbackErrorController(3, 2, basis=basis, **learner), narx
-    cases["adaptive"] = nc.RBFAdaptiveController(0.1, bandwidth=0.3, robust=0.1, **learner), narx
-    return {name.replace("-", "_"): case for name, case in cases.items()}
 
 
 @pytest.fixture(scope="module")
 def compiled(controllers, tmp_path_factory):
     folder = tmp_path_factory.mktemp("controllers")
     return {name: Compiled(ctl, folder, name) for name, (ctl, _) in controllers.items()}
-
-
-def eventful_run(ctl, channels, model):
-    """The moves and statuses through steps, saturation, noise, bad values and manual mode."""
-    rng, manipulated = np.random.default_rng(0), len(channels.manipulated)
-    inputs, y = np.full(len(channels.inputs), 50.0), np.full(len(channels.outputs), 20.0)
-    plant = nc.ModelPlant(model, inputs[None].copy(), y[None], gain=1.15)
-    levels = np.repeat([20, 23, 45, 18, 16, 21.0], [5, 45, 30, 50, 30, 40])
-    order, measured = channels.input_order, channels.output_order
-    ctl.reset(inputs, y[measured])
-    moves, statuses = [], []
-    for k, level in enumerate(levels):
-        r = np.full(len(channels.controlled), np.nan if k == 33 else level)
-        reading = y[measured] + rng.normal(0, 0.02, len(measured))
-        reading[-1] = {20: np.nan, 21: -np.inf, 100: 1e30, 170: 90.0}.get(k, reading[-1])
-        d = np.full(len(channels.disturbances), np.nan if k == 40 else 50 + 10 * np.sin(k / 9))
-        u = np.ravel(ctl.step(r, reading, d if d.size and k % 7 else None))
-        moves.append(u)
-        statuses.append(STATUSES[ctl.code] if isinstance(ctl, Compiled) else ctl.status)
-        if 110 <= k < 118:
-            ctl.override(u := np.full(manipulated, 95.0 if k == 117 else 40.0))
-        inputs[order] = [*u, *np.nan_to_num(d, nan=50)]
-        y = np.ravel(plant.step(inputs))
-    return np.array(moves), statuses
 
 
 def test_every_kind_agrees_with_python_in_closed_loop(controllers, compiled):

@@ -1,10 +1,12 @@
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
 from c_support import STRICT, Compiled, pass_self_tests, run
-from support import SINE_X, SINE_Y, known_model, run_python
+from support import SINE_X, SINE_Y, known_model, random_network, run_python
 
 import neuroctl as nc
 from neuroctl.export import c_files
@@ -124,7 +126,72 @@ def test_column_names_stay_inside_comments(tables, dynamic_models, tmp_path):
         assert '"' not in code
 
 
-@pytest.mark.parametrize("name", ["", "2nd", "my net", "../net", "温度", "a\n", "math", "_x"])
+def test_weights_stay_in_flash_on_an_avr_and_double_is_refused(tmp_path):
+    net = random_network((8, 60, 1), ["tanh", "linear"])  # More weights than the chip has RAM.
+    build = ["avr-gcc", "-mmcu=atmega328p", "-Os", *STRICT, "net.c", "net_test.c", "-lm"]
+    for obj in (net, nc.PID(1.0, 0.1)):
+        nc.export_c(obj, tmp_path, precision="float")
+        run(*build, folder=tmp_path)
+        _, data, _ = map(int, run("avr-size", "a.out", folder=tmp_path).split()[6:9])
+        assert data < 128  # The self-test's two messages.
+    nc.export_c(net, tmp_path)
+    with pytest.raises(AssertionError, match="Export again with --precision float"):
+        run(*build, folder=tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("simavr"), reason="simavr is not installed")
+def test_self_tests_pass_on_a_simulated_avr(controllers, dynamic_models, tmp_path):
+    (tmp_path / "main.c").write_text("""
+        #include <avr/io.h>
+        int net_self_test(void);
+        int main(void) {
+            UCSR0B = 1 << TXEN0;
+            for (const char *c = net_self_test() ? "differs\\n" : "agrees\\n"; *c; c++) {
+                while (!(UCSR0A & 1 << UDRE0)) {}
+                UDR0 = *c;
+            }
+            __asm__("cli\\n sleep");
+        }
+    """)
+    net = random_network((8, 60, 1), ["tanh", "linear"])
+    for obj in (net, dynamic_models["states"], controllers["predictive_narx"][0]):
+        nc.export_c(obj, tmp_path, precision="float")
+        files = "main.c", "net.c", "net_test.c"
+        run("avr-gcc", "-mmcu=atmega328p", "-Os", "-DNET_NO_MAIN", *files, "-lm", folder=tmp_path)
+        command = ["simavr", "-m", "atmega328p", "-f", "16000000", "a.out"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=30)
+        assert "agrees" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        (["-D_M_FP_FAST"], "without /fp:fast"),
+        (["-D__ARMCC_VERSION=6190004", "-ffinite-math-only"], "with -ffp-mode=full"),
+        (["-D__CC_ARM"], "with --fpmode=ieee_full"),
+    ],
+)
+def test_other_compilers_modes_with_no_nan_are_refused(one_unit, options, remedy, tmp_path):
+    nc.export_c(one_unit, tmp_path)
+    with pytest.raises(AssertionError, match=remedy):
+        run("gcc", *options, "-c", "net.c", folder=tmp_path)
+
+
+def test_names_that_the_kernels_also_use_do_not_clash(dynamic_models, tmp_path):
+    for name, obj in {
+        "pid": nc.PID(1.0),
+        "shell": nc.PID(1.0),
+        "model": dynamic_models["narx"],
+    }.items():
+        nc.export_c(obj, tmp_path, name)
+        run("gcc", *STRICT, f"{name}.c", f"{name}_test.c", "-lm", folder=tmp_path)
+        assert "passed" in run("./a.out", folder=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["limits", "float", "Signal", "", "2nd", "my net", "../net", "温度", "a\n", "math", "_x"],
+)
 def test_a_name_that_c_cannot_take_is_refused(one_unit, name, tmp_path):
     with pytest.raises(nc.InputError, match="cannot start C names"):
         nc.export_c(one_unit, tmp_path, name)

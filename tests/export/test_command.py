@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -9,6 +10,8 @@ import neuroctl as nc
     ("to", "files"),
     [
         ("c", ["oven.h", "oven.c", "oven_test.c"]),
+        ("st", ["oven.st", "oven_test.st"]),
+        ("fmu", ["oven.fmu"]),
         ("onnx", ["oven.onnx"]),
         ("formula", ["oven_formula.txt", "oven_formula.tex", "oven_formula.csv"]),
     ],
@@ -16,6 +19,8 @@ import neuroctl as nc
 def test_each_format_is_written(cli, tables, tmp_path, to, files):
     if to == "onnx":
         pytest.importorskip("onnx")
+    if to == "fmu" and not shutil.which("cc"):
+        pytest.skip("cc is not installed")
     nc.save(tables["committee"][0], tmp_path / "model.json")
     done = cli("export", "model.json", "--to", to, "--out", "out", "--name", "oven", "--json")
     assert json.loads(done.out)["files"] == [f"out/{file}" for file in files]
@@ -38,7 +43,7 @@ def test_coarse_floats_are_noted(cli, one_unit, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["m.json", "--to", "cpp"], "Choose from: c, onnx, formula"),
+        (["m.json", "--to", "cpp"], "Choose from: c, st, fmu, onnx, formula"),
         (["m.json", "--precision", "half"], "Choose from: float, double"),
         (["m.json", "--to", "formula", "--name", "../a"], "cannot start"),
         (["missing.json"], "Cannot read"),

@@ -8,6 +8,7 @@ import string
 import numpy as np
 import pandas as pd
 import pytest
+from c_support import run
 from support import random_network
 
 import neuroctl as nc
@@ -16,6 +17,8 @@ from neuroctl.export import export_files
 MATHS = {"tanh": math.tanh, "exp": math.exp}
 SHEET = {"TANH": math.tanh, "EXP": math.exp, "MAX": max, "MIN": min, "CHAR": chr}
 SHEET |= {"IF": lambda test, a, b: a if test else b, "EXACT": lambda a, b: a == b}
+SHEET |= {"COUNT": lambda *cells: sum(isinstance(c, float | int) for c in cells)}
+SHEET |= {"NA": lambda: math.nan}
 LETTERS = string.ascii_uppercase
 CELLS = ["".join(c) + "2" for n in (1, 2, 3) for c in itertools.product(LETTERS, repeat=n)]
 
@@ -53,11 +56,14 @@ def cell_as_python(cell):
         text = match[0]
         if text.startswith('"'):
             return repr(text[1:-1].replace('""', '"'))
+        if ":" in text:
+            first, last = map(CELLS.index, text.split(":"))
+            return ",".join(CELLS[first : last + 1])
         return {"^": "**", "&": "+", "=": "=="}.get(text, text)
 
     assert cell.startswith("=")
     assert len(cell) <= 8192
-    return compile(re.sub(r'"(?:[^"]|"")*"|>=|[\^&=]', token, cell[1:]), "cell", "eval")
+    return compile(re.sub(r'"(?:[^"]|"")*"|\w+:\w+|>=|[\^&=]', token, cell[1:]), "cell", "eval")
 
 
 def run_cells(cells, X, outputs):
@@ -74,7 +80,9 @@ def run_cells(cells, X, outputs):
 
 def test_the_printed_formula_is_the_network_in_the_users_units(one_unit):
     assert nc.formula(one_unit) == "h1 = tanh(0.016*x - 0.7)\ny = 150*h1 + 180"
-    assert nc.formula(one_unit, "spreadsheet") == "=150*(TANH(0.016*A2-0.7))+180"
+    assert (
+        nc.formula(one_unit, "spreadsheet") == "=IF(COUNT(A2)=1,150*(TANH(0.016*A2-0.7))+180,NA())"
+    )
     for text in (nc.formula(one_unit), latex_as_text(nc.formula(one_unit, "latex"))):
         names = MATHS | {"x": 75}
         exec(text, names)
@@ -134,6 +142,34 @@ def test_the_sheet_has_live_formulas_under_inert_headings(tables):
     assert headings[2] == "'" + model.feature_names_in_[2]
     X = pd.DataFrame([row[:3]], columns=model.feature_names_in_).astype(float)
     np.testing.assert_allclose(run_cells(row[3:], X, 2), model.predict(X), rtol=1e-9)
+
+
+def test_a_blank_input_gives_no_number(tables):
+    cells = nc.formula(tables["categories"][0], "spreadsheet").split("\t")
+    assert cells[0].startswith("=IF(COUNT(A2)=1,")
+    assert cells[0].endswith(",NA())")
+    assert "IF(COUNT(A2:C2)=3," in nc.formula(tables["rbf"][0], "spreadsheet")
+
+
+def test_a_real_sheet_takes_awkward_categories_and_no_blanks(tmp_path):
+    k = np.arange(40)
+    labels = {"flag": ["True", "Unknown"], "lot": ["01/02", "03/04"], "store": ["-20C", "4C"]}
+    X = pd.DataFrame(
+        {name: np.array(own)[k >> n & 1] for n, (name, own) in enumerate(labels.items())}
+    )
+    model = nc.BPRegressor(2, epochs=5).fit(X.assign(x=k / 9), np.sin(k))
+    sheet = export_files(model, "formula")["net_formula.csv"]
+    headings, row = csv.reader(io.StringIO(sheet.removeprefix("\ufeff"), newline=""))
+    assert row[:3] == ['="True"', '="01/02"', '="-20C"']
+    rows = {"sample": row, "typed": ["True", *row[1:]], "blank": [*row[:3], "", *row[4:]]}
+    for name, cells in rows.items():
+        pd.DataFrame([cells], columns=headings).to_csv(tmp_path / f"{name}.csv", index=False)
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    files = [f"{name}.csv" for name in rows]
+    run("soffice", profile, "--convert-to", "csv", "--outdir", "out", *files, folder=tmp_path)
+    got = [pd.read_csv(tmp_path / "out" / f, keep_default_na=False).iloc[0, 4] for f in files]
+    expected = model.predict(X[:1].assign(x=float(row[3])))[0]
+    assert got == [pytest.approx(expected), pytest.approx(expected), "#N/A"]
 
 
 def test_a_dynamic_model_is_a_difference_equation(dynamic_models):

@@ -18,14 +18,14 @@ from neuroctl.runtime.summary import Summary
 def export(
     file: Annotated[Path, Argument(help="model.json or controller.json.")],
     out: Out,
-    to: Annotated[str, Option(metavar="c|onnx|formula", help="What to write.")] = "c",
-    name: Annotated[str, Option(help="Prefix of the files and of the C names.")] = "net",
+    to: Annotated[str, Option(metavar="c|st|fmu|onnx|formula", help="What to write.")] = "c",
+    name: Annotated[str, Option(help="Of the files, and of what they declare.")] = "net",
     precision: Annotated[
-        str | None, Option(metavar="float|double", help="By default double for C, float for ONNX.")
+        str | None, Option(metavar="float|double", help="By default double, and float for ONNX.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a model or controller as C with a self-test, as ONNX, or as formulas."""
+    """Write a model or controller as C, Structured Text for a PLC, an FMU, ONNX or formulas."""
     check_folder(out)
     obj = io.load(file)
     with warnings.catch_warnings(record=True) as caught:

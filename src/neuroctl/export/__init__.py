@@ -1,4 +1,4 @@
-"""Models and controllers as C, ONNX and formulas."""
+"""Models and controllers as C, Structured Text, FMUs, ONNX and formulas."""
 
 from lazy_loader import attach_stub
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from neuroctl.network import Network
 from neuroctl.network.radial import RadialNetwork
 from neuroctl.runtime.errors import InputError, choose, whole_number
 
-SUPPORTED = "a Network, a BP or RBF model or a dynamic model; a controller exports to C"
+SUPPORTED = (
+    "a Network, a BP or RBF model or a dynamic model; a controller exports to C, ST or an FMU"
+)
 _TERMS = 100  # A longer sum is cut into parts, each of which fits a spreadsheet cell.
 
 
@@ -38,10 +41,11 @@ def formula(model: Any, style: str = "text", digits: int = 15) -> str:
     table = table_model(model, SUPPORTED)
     if notation is not SheetRow:
         return _table(table, notation(table.inputs, table.outputs, digits))
+    row = partial(SheetRow, table.inputs, table.outputs, digits, table.categories)
     try:
-        return _table(table, SheetRow(table.inputs, table.outputs, digits, inline=True))
+        return _table(table, row(inline=True))
     except CellTooLong:
-        return _table(table, SheetRow(table.inputs, table.outputs, digits, inline=False))
+        return _table(table, row(inline=False))
 
 
 def _table(model: TableModel, n: Text) -> str:

@@ -4,7 +4,8 @@ import keyword
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import ClassVar
 
 from neuroctl.export.text import quoted
@@ -162,7 +163,8 @@ class Latex(Text):
 class SheetRow(Text):
     """Row 2 of a sheet: the inputs, then the outputs, and then a cell for each intermediate value.
 
-    With `inline` there are no further cells, and each output is one whole formula.
+    With `inline` there are no further cells, and each output is one whole formula. An output is
+    #N/A unless every input that is not among the `categories` holds a number.
     """
 
     patterns: ClassVar[dict[str, str]] = {
@@ -180,11 +182,17 @@ class SheetRow(Text):
     }
 
     def __init__(
-        self, inputs: Sequence[str], outputs: Sequence[str], digits: int, inline: bool
+        self,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        digits: int,
+        categories: Mapping[int, Sequence[str]],
+        inline: bool,
     ) -> None:
         super().__init__(inputs, outputs, digits)
         self.inline = inline
         self.inputs = [_cell(i) for i in range(len(inputs))]
+        self._labels = {_cell(i): labels for i, labels in categories.items()}
 
     def number(self, value: float) -> str:
         return "0" if abs(value) < 1e-307 else super().number(value).upper()
@@ -193,12 +201,11 @@ class SheetRow(Text):
         return "".join(part[0] + part[2:] for part in parts).removeprefix("+")
 
     def is_label(self, symbol: str, label: str) -> str:
-        # A literal holds at most 255 characters, and a tab or line end would split the cell.
-        pieces = (
-            f"CHAR({ord(run)})" if run < " " else '"' + run.replace('"', '""') + '"'
-            for run in re.findall(r"[\0-\x1f]|[^\0-\x1f]{1,120}", label)
-        )
-        return f"""IF(EXACT({symbol},{"&".join(pieces) or '""'}),1,0)"""
+        test, truth = f"EXACT({symbol},{cell_text(label)})", str(label).upper()
+        alike = [other for other in self._labels[symbol] if str(other).upper() == truth]
+        if truth in ("TRUE", "FALSE") and len(alike) == 1:  # Typed in, it becomes a truth value.
+            test = f"OR({test},EXACT({symbol},{truth}))"
+        return f"IF({test},1,0)"
 
     def let(self, expression: str) -> str:
         if self.inline:
@@ -207,7 +214,24 @@ class SheetRow(Text):
         return self.steps[-1][0]
 
     def finish(self, results: Sequence[tuple[str, str]]) -> str:
-        return "\t".join(f"={_fitted(expression)}" for _, expression in [*results, *self.steps])
+        runs = [
+            list(run)
+            for labelled, run in groupby(self.inputs, self._labels.__contains__)
+            if not labelled
+        ]
+        areas = ",".join(run[0] if len(run) == 1 else f"{run[0]}:{run[-1]}" for run in runs)
+        guard = f"IF(COUNT({areas})={sum(map(len, runs))},{{}},NA())" if runs else "{}"
+        cells = [guard.format(value) for _, value in results] + [value for _, value in self.steps]
+        return "\t".join(f"={_fitted(expression)}" for expression in cells)
+
+
+def cell_text(label: str) -> str:
+    """Text in a formula. A literal holds 255 characters, and a tab or line end would split it."""
+    pieces = (
+        f"CHAR({ord(run)})" if run < " " else '"' + run.replace('"', '""') + '"'
+        for run in re.findall(r"[\0-\x1f]|[^\0-\x1f]{1,120}", label)
+    )
+    return "&".join(pieces) or '""'
 
 
 def _fitted(expression: str) -> str:

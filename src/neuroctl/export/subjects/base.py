@@ -1,7 +1,7 @@
 """What C, Structured Text and FMUs are all made from: kernels, their arguments, and a test."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -14,6 +14,7 @@ from neuroctl.export.text import quoted
 from neuroctl.export.translate.front import translate
 from neuroctl.export.translate.ir import BOOL, Array, Function, Variable
 from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.durations import ratio
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,13 @@ class Subject:
     legend: dict[str, list[str]]
     counts: dict[str, int]
     test: dict[str, Any]
-    statuses: Sequence[tuple[str, str, str]] = field(default=())
+    time_unit: str | None = None
+    statuses: Sequence[tuple[str, str, str]] = ()
+
+    @property
+    def seconds(self) -> float:
+        """The sample time on a simulator's clock, and 1 if it is not known."""
+        return float(self.dt * ratio(self.time_unit, "s") if self.dt else 1)
 
     def translated(self, block: bool = False) -> list[Function]:
         """The C interface, or the one entry of a block."""

@@ -58,6 +58,7 @@ def describe_controller(original: Controller, precision: Precision) -> Subject:
         legend | {"u": [f"{quoted(name)}, for reset and resume" for name in channels.inputs]},
         {word: len(p.signals) for word, p in counts.items()} | {"INPUTS": len(channels.inputs)},
         test,
+        channels.time_unit,
         STATUS_TABLE,
     )
 

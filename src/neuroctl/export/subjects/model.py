@@ -43,6 +43,7 @@ def describe_model(model: DynamicModel, precision: Precision) -> Subject:
         {"u": u.descriptions, "y": y.descriptions},
         {"INPUTS": rec.inputs, "OUTPUTS": rec.outputs},
         _self_test(model, precision),
+        signals.time_unit,
     )
 
 

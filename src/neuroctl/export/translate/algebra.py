@@ -94,6 +94,8 @@ def natural(value: Expr) -> bool:
             return value.natural
         case Cell(array=array):
             return array.constant and bool((array.data >= 0).all())
+        case Op(name="&"):
+            return True
         case Op(name="+" | "*" | "//" | "%" | "min" | "max"):
             return all(map(natural, value.args))
     return False

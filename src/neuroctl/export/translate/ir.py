@@ -149,6 +149,7 @@ class For(Statement):
     stop: Expr
     step: int
     body: list[Statement]
+    place: str = ""
 
 
 @dataclass(eq=False)

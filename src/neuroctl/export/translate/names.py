@@ -23,10 +23,14 @@ class Names:
         """The first wish that is free, or else the last with a number; then always the same."""
         if thing not in self._given:
             words = ["_".join(re.findall(r"[A-Za-z0-9]+", wish)) for wish in wishes]
-            numbered = (f"{words[-1]}_{n}" for n in itertools.count(2))
+            stem = "own_" * bool(self._reserved.fullmatch(f"{words[-1]}_2")) + words[-1]
+            numbered = (f"{stem}_{n}" for n in itertools.count(2))
             self._given[thing] = next(filter(self.free, itertools.chain(words, numbered)))
             self._taken.add(self._key(self._given[thing]))
         return self._given[thing]
+
+    def alias(self, thing: Hashable, other: Hashable) -> None:
+        self._given[thing] = self._given[other]
 
     def inner(self) -> "Names":
         """A scope that sees all of these names, and hides none."""

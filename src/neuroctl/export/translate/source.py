@@ -60,9 +60,11 @@ class Source:
             first -= 1
         return " ".join(filter(None, map(self._comments.get, range(first, node.lineno + 1))))
 
+    def place(self, node: ast.stmt | ast.expr) -> str:
+        return f"{self.function.__code__.co_filename}, line {self._first + node.lineno - 1}"
+
     def located(self, error: Untranslatable, node: ast.stmt | ast.expr) -> Untranslatable:
-        file, line = self.function.__code__.co_filename, self._first + node.lineno - 1
-        error.place = error.place or f"{file}, line {line}"
+        error.place = error.place or self.place(node)
         return error
 
 

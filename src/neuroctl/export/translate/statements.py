@@ -99,7 +99,7 @@ class Body(Scope):
             case ast.If(test, body, orelse):
                 self._branch(test, body, orelse)
             case ast.For(ast.Name(name), ast.Call(args=args), body):
-                self._loop(name, [self.number(arg) for arg in args], body)
+                self._loop(name, [self.number(arg) for arg in args], body, self.source.place(node))
             case ast.Return(value):
                 self._return(value and self.value(value))
             case ast.Break() | ast.Continue():
@@ -123,7 +123,7 @@ class Body(Scope):
         else:
             self._out.append(If(test, self._block(body), self._block(orelse)))
 
-    def _loop(self, name: str, args: list[Expr], body: list[ast.stmt]) -> None:
+    def _loop(self, name: str, args: list[Expr], body: list[ast.stmt], place: str) -> None:
         start, stop, by = (
             [literal(0), *args, literal(1)] if len(args) == 1 else [*args, literal(1)][:3]
         )
@@ -148,7 +148,7 @@ class Body(Scope):
             label, natural = name.strip("_") or "count", algebra.natural(lowest)
             counter = Variable(INT, values, label, self.source.name, True, natural)
             self.names[name] = counter
-            self._out.append(For(counter, start, stop, by.known, self._block(body)))
+            self._out.append(For(counter, start, stop, by.known, self._block(body), place))
         self.names[name] = OUT_OF_SCOPE
 
     def _return(self, value: Any) -> None:
