@@ -30,7 +30,7 @@ from neuroctl.export.translate.ir import (
     called,
     walk,
 )
-from neuroctl.export.translate.names import Names
+from neuroctl.export.translate.printing import Names, wrapped
 
 _KEYWORDS = (
     "auto break case char const continue default do double else enum extern float for goto if "
@@ -154,7 +154,7 @@ class Printer:
             state = [f"{self.name}_state *s"] * self._stateful(function)
             title = f"{head}({', '.join(state + listed) or 'void'})"
             yield "\n".join(
-                [*comment(function.doc), *_wrapped(title, ""), "{", *self.body(function), "}"]
+                [*comment(function.doc), *wrapped(title, ""), "{", *self.body(function), "}"]
             )
 
     def signature(self, entry: Function, name: str = "", state: bool = True) -> str:
@@ -162,7 +162,7 @@ class Printer:
         listed = [self._declared(param, f"{self.name}_real") for param in entry.params]
         params = ", ".join([f"{self.name}_state *s"] * state + listed)
         return "\n".join(
-            _wrapped(f"{_result(entry)} {self.name}_{name or entry.name}({params})", "")
+            wrapped(f"{_result(entry)} {self.name}_{name or entry.name}({params})", "")
         )
 
     def _passed(self, function: Function) -> list[Array]:
@@ -215,7 +215,7 @@ class Printer:
                 if not (orelse or lead):
                     yield from self._compound(head, body, indent)
                     return
-                yield from [*_wrapped(head + " {", indent), *self._block(body, indent + "    ")]
+                yield from [*wrapped(head + " {", indent), *self._block(body, indent + "    ")]
                 if len(orelse) == 1 and isinstance(orelse[0], If) and not orelse[0].comment:
                     yield from self._statement(orelse[0], indent, "} else ")
                     return
@@ -231,7 +231,7 @@ class Printer:
                 yield from self._compound(head, body, indent)
                 self._scope = outer
             case _:
-                yield from _wrapped(self._simple(statement), indent)
+                yield from wrapped(self._simple(statement), indent)
 
     def _compound(self, head: str, body: list[Statement], indent: str) -> list[str]:
         match body:
@@ -239,7 +239,7 @@ class Printer:
                 line = f"{indent}{head} {self._simple(only)}"
                 if len(line) <= 100 and only not in self._declaring:
                     return [line]
-        return [*_wrapped(head + " {", indent), *self._block(body, indent + "    "), f"{indent}}}"]
+        return [*wrapped(head + " {", indent), *self._block(body, indent + "    "), f"{indent}}}"]
 
     def _simple(self, statement: Statement) -> str:
         match statement:
@@ -331,13 +331,6 @@ def _result(function: Function) -> str:
 
 def _extents(array: Array) -> str:
     return "".join(f"[{n}]" for n in array.cells.shape)
-
-
-def _wrapped(line: str, indent: str) -> list[str]:
-    options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
-    return textwrap.wrap(
-        line, 100, initial_indent=indent, subsequent_indent=indent + " " * 8, **options
-    )
 
 
 def _declarations(body: list[Statement], everywhere: list[Any]) -> Iterable[Assign]:

@@ -34,7 +34,7 @@ from neuroctl.export.translate.ir import (
     called,
     walk,
 )
-from neuroctl.export.translate.names import Names
+from neuroctl.export.translate.printing import Names, wrapped
 from neuroctl.runtime.errors import InputError
 
 _TYPES = "BOOL|BYTE|[DL]?WORD|U?[SDL]?INT|L?REAL|W?STRING|W?CHAR|L?TIME|L?DATE|L?TOD|L?DT|BCD"
@@ -125,7 +125,7 @@ class Printer:
             items = self.literals(array.cells)
             same = len(items) > 1 and len(set(items)) == 1
             line += f" := [{len(items)}({items[0]})]" if same else f" := [{', '.join(items)}]"
-        return "\n".join([*comment(array.note, "    "), *_wrapped(f"{line};", "    ")])
+        return "\n".join([*comment(array.note, "    "), *wrapped(f"{line};", "    ")])
 
     def constants(self, function: Function) -> list[str]:
         named = {self._name(n): n for n in walk(function.body) if isinstance(n, Literal) and n.name}
@@ -143,7 +143,7 @@ class Printer:
         for v in variables:
             groups.setdefault((v.owner, self.type_of(v)), []).append(self._name(v))
         for (_, kind), names in groups.items():
-            yield from _wrapped(f"{', '.join(names)} : {kind};", "    ")
+            yield from wrapped(f"{', '.join(names)} : {kind};", "    ")
 
     def definition(self, function: Function) -> str:
         name, result = self.names.of(function), Variable(function.kind or BOOL, None, "", "")
@@ -172,7 +172,7 @@ class Printer:
             yield from comment(statement.comment, indent)
             match statement:
                 case Assign(target, value):
-                    yield from _wrapped(f"{self.text(target)} := {self.text(value)};", indent)
+                    yield from wrapped(f"{self.text(target)} := {self.text(value)};", indent)
                 case If():
                     yield from self._branches(statement, indent, "IF")
                 case For():
@@ -190,16 +190,16 @@ class Printer:
         spare = min((len(range(a, b, step)) for a in starts for b in stops), default=0) < 2
         last = binary("+", loop.stop, literal(step * spare - (1 if step > 0 else -1)))
         i, by = self.text(loop.counter), f" BY {step}" * (step != 1)
-        yield from _wrapped(
+        yield from wrapped(
             f"FOR {i} := {self.text(loop.start)} TO {self.text(last)}{by} DO", indent
         )
         if spare:
             ended = f"{i} {'>=' if step > 0 else '<='} {self.text(loop.stop, 4)}"
-            yield from _wrapped(f"IF {ended} THEN EXIT; END_IF;", indent + "  ")
+            yield from wrapped(f"IF {ended} THEN EXIT; END_IF;", indent + "  ")
         yield from [*self.statements(loop.body, indent + "  "), f"{indent}END_FOR;"]
 
     def _branches(self, branch: If, indent: str, word: str) -> Iterator[str]:
-        yield from _wrapped(f"{word} {self.text(branch.test)} THEN", indent)
+        yield from wrapped(f"{word} {self.text(branch.test)} THEN", indent)
         yield from self.statements(branch.body, indent + "  ")
         match branch.orelse:
             case [If(comment="") as further]:
@@ -241,11 +241,3 @@ class Printer:
         words = {"int": whole, "real": f"DINT_TO_{self.real}"} | self.helpers
         word = words.get(value.name, value.name.upper())
         return f"{word}({', '.join(map(self.text, value.args))})", _ATOM
-
-
-def _wrapped(line: str, indent: str) -> list[str]:
-    options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
-    width = max(100, len(indent) + 60)
-    return textwrap.wrap(
-        line, width, initial_indent=indent, subsequent_indent=indent + "    ", **options
-    )

@@ -1,7 +1,8 @@
-"""Identifiers that clash neither with a language's own words nor with each other."""
+"""What both printers need: identifiers that clash with nothing, and lines of a readable length."""
 
 import itertools
 import re
+import textwrap
 from collections.abc import Hashable
 
 
@@ -37,3 +38,11 @@ class Names:
         scope = Names(self._reserved.pattern, self._fold)
         scope._given, scope._taken = dict(self._given), set(self._taken)
         return scope
+
+
+def wrapped(line: str, indent: str) -> list[str]:
+    """A line of code, broken only at its spaces."""
+    width, further = max(100, len(indent) + 60), indent + " " * 6
+    lines = textwrap.TextWrapper(width, indent, further, break_long_words=False)
+    lines.break_on_hyphens = False
+    return lines.wrap(line)
