@@ -21,7 +21,7 @@ _BEYOND_BIAS = 0.15  # Feedback did not cut the error of a true model to this sh
 def _follows_drift(proposal: Proposal, folds: Folds) -> bool:
     """Whether it has a slow pole, for which nothing in the log calls."""
     own, longest = folds.evidence, max(len(y) for _, y in folds.runs)
-    if (own.missed and not folds.few_moves) or folds.integrates:
+    if (own.missed and not folds.few_moves) or folds.integrates or not own.trusted:
         return False
     slow = max(_SLOW * longest, _SLOWER * own.best.pairs[:, LAG].max())
     poles = np.linalg.eigvals(transition(proposal.candidate.recurrence))

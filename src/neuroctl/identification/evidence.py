@@ -33,6 +33,10 @@ _TIMES_OVER, _NEARLY, _FOLLOWS = 50, 0.05, 0.6
 # about the square of their share of the output, which matters little below this.
 HARMLESS = 0.3
 _FAINT = 0.6  # A correlation well below that of a controller's reply to the noise that it reads.
+# In random trials, 98 % of plants with real drift left a free run over a third of what was claimed.
+# A slight drift, in spreads of the output, cannot hide dynamics that matter.
+_OVERSTATED, _SLIGHT = 3.0, 0.1
+_NO_DELAY = 0.05  # A dead time, in samples, that may be pressing on its bound of zero.
 _DIRECT_GAIN = 0.85  # An ARX model's free-run error with inputs at lag 0, that shows them to act.
 
 
@@ -144,39 +148,74 @@ def _in_loops(best: ProcessFit, runs: Sequence[Run], replies: Floats, regulated:
     return np.asarray(closed | opposed)
 
 
+def _with_direct_terms(
+    fits: list[ProcessFit], runs: Sequence[Run], known: Knowledge, replies: Floats
+) -> list[ProcessFit]:
+    """Fits whose inputs may act within the same sample, if any sign of that proves right."""
+    best = fits[0]
+    prompt = not best.terms.any() or (best.pairs[best.terms[:, GAIN], DELAY] < _NO_DELAY).any()
+    if not (prompt or replies[:, 0].any() or _acts_at_once(best, runs)):
+        return fits
+    others = search(best.log, known, direct=True)
+    return others if _is_direct(others[0]) and price(others[0]) < price(best) else fits
+
+
+def _is_direct(fit: ProcessFit) -> bool:
+    return bool((fit.pairs[:, DELAY] < 0).any())
+
+
+def _with_stiction(
+    fits: list[ProcessFit], known: Knowledge, closed: Bools
+) -> tuple[list[ProcessFit], Floats]:
+    """Fits to the positions of valves that stick, and the band of each."""
+    best, bands = fits[0], np.zeros(closed.size)
+    for i in np.flatnonzero(closed & (main_inputs(best) | (closed.sum() == 1))).tolist():
+        if not is_stepped(best.log.u[i]) and (valve := sticking(fits[0], i)):
+            fits, bands[i] = search(valve[0], known), valve[1]
+    return fits, bands
+
+
+def _unanswered(fit: ProcessFit, runs: Sequence[Run]) -> int:
+    """The lag of the longest dead time, unless the log starts at rest and so loses nothing by it."""
+    lag = round(fit.pairs[main_inputs(fit), DELAY].max(initial=0)) + 1
+    restless = len(runs) > 1 or np.ptp(runs[0].u[: 2 * lag], axis=0).any()
+    return lag if lag > 1 and restless else 0
+
+
+def _overstates_drift(fit: ProcessFit, runs: Sequence[Run], arx: Floats) -> bool:
+    """Whether a plain free run leaves far less than the drift that the noise model claims.
+
+    That drift then stands in for dynamics which the fit lacks, such as a slow tail.
+    """
+    claimed = np.sqrt(fit.drift * fit.log.y.size / 6)  # A random walk's spread about its mean.
+    if fit.kind != SELF_REGULATING or claimed < _SLIGHT:
+        return False
+    left = min(_size(arx), _size(free_run_errors(output_error(fit).fitted(), runs)))
+    return bool(claimed > _OVERSTATED * left)
+
+
 def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
     """Search the process models of a scaled log, whose `regulated` inputs are in a loop."""
-    log, direct = record(runs), False
-    fits = search(log, known)
-    best, replies = fits[0], np.array([answers(u, fits[0].residuals[0]) for u in log.u])
-    closed = _in_loops(best, runs, replies, regulated)
-    if not closed.any():
-        prompt = (best.pairs[best.terms[:, GAIN], DELAY] < 0.05).any() or not best.terms.any()
-        prompt = prompt or replies[:, 0].any() or _acts_at_once(best, runs)
-        others = search(log, known, direct=True) if prompt else fits
-        direct = bool((others[0].pairs[:, DELAY] < 0).any()) and price(others[0]) < price(best)
-        fits = others if direct else fits
-    bands = np.zeros(len(log.u))
-    for i in np.flatnonzero(closed & (main_inputs(best) | (closed.sum() == 1))).tolist():
-        if not is_stepped(log.u[i]) and (valve := sticking(fits[0], i)):
-            fits, bands[i] = search(valve[0], known), valve[1]
-    waiting = int(fits[0].pairs[main_inputs(fits[0]), DELAY].max(initial=0) + 0.5) + 1
-    if waiting > 1 and (len(runs) > 1 or np.ptp(runs[0].u[: 2 * waiting], axis=0).any()):
-        runs = past_dead_time(runs, waiting)
+    fits = search(record(runs), known)
+    replies = np.array([answers(u, fits[0].residuals[0]) for u in fits[0].log.u])
+    closed = _in_loops(fits[0], runs, replies, regulated)
+    in_loop = bool(closed.any())
+    fits = fits if in_loop else _with_direct_terms(fits, runs, known, replies)
+    direct, (fits, bands) = _is_direct(fits[0]), _with_stiction(fits, known, closed)
+    if unanswered := _unanswered(fits[0], runs):
+        runs = past_dead_time(runs, unanswered)
         fits = search(record(runs)._replace(u=fits[0].log.u), known, direct)
-    else:
-        waiting = 0
-    arx = arx_errors(best, runs, 1 - direct)
-    # Only feedback keeps an unstable plant in a log.
-    if not known.growth and (not closed.any() or _size(arx) < HARMLESS):
-        fits = [fit for fit in fits if fit.kind != UNSTABLE]
-    fits = _settling(fits, runs, arx, bool(closed.any()))
+    arx = arx_errors(fits[0], runs, 1 - direct)
+    if not known.growth and (not in_loop or _size(arx) < HARMLESS):
+        fits = [fit for fit in fits if fit.kind != UNSTABLE]  # Only feedback keeps one in a log.
+    fits = _settling(fits, runs, arx, in_loop)
     fits[0] = best = _whole_samples(fits[0])
     missed, own = missed_share(best), free_run_errors(best, runs)
+    if not in_loop and missed < MUCH and _overstates_drift(best, runs, arx):
+        missed = MUCH
     outrun = best.kind == SELF_REGULATING and _size(own) > _WORSE * _size(arx)
     trusted = missed < MUCH and not (outrun and missed > LITTLE)
     if not (trusted or direct or regulated.any()):
         direct = _acts_at_once(best, runs)
-    return Evidence(
-        fits, known, closed, direct, waiting, missed, trusted, arx if outrun else own, bands
-    )
+    free_run = arx if outrun else own
+    return Evidence(fits, known, closed, direct, unanswered, missed, trusted, free_run, bands)

@@ -152,6 +152,11 @@ class _Evidence(LevenbergMarquardt):
         return np.where(decayed, noise / self.priors[groups], 0.0)
 
 
+def gauss_newton() -> Rule:
+    """For a few variables that act linearly. The prior keeps unseen initial states in bounds."""
+    return _Evidence(1e-9, priors=_PRIORS[:, 2])
+
+
 def refine(
     candidate: Candidate,
     runs: Sequence[Run],

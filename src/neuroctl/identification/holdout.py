@@ -127,7 +127,8 @@ class Folds:
 
     def restart_penalty(self, candidate: Candidate, score: float) -> float:
         """The factor by which errors grow if it must find its state from a few readings."""
-        gaps = [finite(gap) for gap in restart_errors(candidate, self.runs)]
+        dead_time = max(self.evidence.delays[-1])
+        gaps = [finite(gap) for gap in restart_errors(candidate, self.runs, dead_time)]
         if self.integrates:
             gaps = [gap[self.horizon :] - gap[: -self.horizon] for gap in gaps]
         return float(np.hypot(1, size_of(np.array([size_of(gap) for gap in gaps])) / score))

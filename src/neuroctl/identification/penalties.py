@@ -73,9 +73,10 @@ def creep(candidate: Candidate, runs: Sequence[Run]) -> Floats:
     return np.asarray((up + down) / 2 - plain)[:, 0]
 
 
-def restart_errors(candidate: Candidate, runs: Sequence[Run]) -> list[Floats]:
+def restart_errors(candidate: Candidate, runs: Sequence[Run], dead_time: int) -> list[Floats]:
     """How far fresh starts from a few readings in mid-log end up from the unbroken free run.
 
+    Every model gets as many readings, past the least `dead_time` that the plant may have.
     The first half of each stretch, in which the start itself should be forgotten, is left out.
     """
     number = max(range(len(runs)), key=lambda i: len(runs[i].y))
@@ -85,7 +86,7 @@ def restart_errors(candidate: Candidate, runs: Sequence[Run]) -> list[Floats]:
     except InputError:  # It diverges, as its errors already show.
         return []
     length = min(max(len(y) // 5, _STRETCH), 2 * len(y) // 3)
-    window, gaps = min(max(error_model.window, _WINDOW), length // 3), []
+    window, gaps = min(dead_time + _WINDOW, length // 3), []
     for start in np.linspace(len(y) // 10, len(y) - length, 3).astype(int):
         rows = slice(start, start + length)
         if not np.isnan(y[rows][:window]).all():

@@ -19,6 +19,7 @@ _ARX_ORDER = 16
 _E_FOLDS = 20  # Of growth over the log. An integrator's estimated pole strays by a few at most.
 _PAST = 24  # Lags of an input that foretell it.
 _LEAST_ANSWER, _SIGMAS = 0.12, 4.5  # Of a correlation that shows an answer, and is no chance.
+_LEAST_LIVELY = 0.3  # A fainter one has no share worth naming in an input that leaps all the time.
 
 
 def is_stepped(u: Floats) -> bool:
@@ -115,12 +116,13 @@ def answers(u: Floats, innovations: Floats) -> Floats:
     both = np.column_stack([u, innovations])
     gains = regress(past, both)
     moves, errors = (both - past @ gains[:, :-1].T).T
+    least = _LEAST_LIVELY if moves.std() > _LEAP * u.std() else _LEAST_ANSWER
     moves, errors = (
         _standard(np.diff(u, prepend=u[0]) if is_stepped(u) else moves),
         _standard(errors),
     )
     found = np.array([moves[lag:] @ errors[: len(u) - lag] for lag in range(4)]) / len(u)
-    return np.where(np.abs(found) > max(_SIGMAS / np.sqrt(len(u)), _LEAST_ANSWER), found, 0.0)
+    return np.where(np.abs(found) > max(_SIGMAS / np.sqrt(len(u)), least), found, 0.0)
 
 
 def unstable_growth(runs: Sequence[Run]) -> float:

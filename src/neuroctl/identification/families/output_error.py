@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from neuroctl.dynamics.correlations import correlation_time
 from neuroctl.dynamics.linearization import radius
 from neuroctl.dynamics.log import Run
 from neuroctl.identification.fitting import Candidate, refine
@@ -68,6 +69,18 @@ def _refit(folds: Folds, model: Candidate, fold: int) -> Candidate:
     return refine(folds.blind(model, fold), folds.blanked[fold], 1 if folds.long else 4)
 
 
+def _optimism(folds: Folds, proposal: Proposal) -> float:
+    """The factor by which the held-out errors of a fit to the free run are likely too small.
+
+    The refits start from the fit to all readings, and keep what these hardly determine. And a
+    slow pole can follow the drift on both sides of a withheld block.
+    """
+    model, errors = proposal.candidate, np.concatenate(list(proposal.errors.values()))
+    weights = model.order * (2 + len(model.delays))
+    slow = not folds.integrates and radius(model.recurrence) > math.exp(-2 / (_SLOW * folds.rows))
+    return math.sqrt(1 + weights * correlation_time(errors) / errors.size) * _BY_LUCK**slow
+
+
 def _by_order(folds: Folds, job: tuple[str, tuple[int, ...]]) -> list[Proposal]:
     """Of one form and one set of dead times, while a higher order helps."""
     (fitted, most), found = _fitter(folds, *job), list[Proposal]()
@@ -78,10 +91,7 @@ def _by_order(folds: Folds, job: tuple[str, tuple[int, ...]]) -> list[Proposal]:
             break
         model = fitted(order)
         new = folds.cross_validated(job[0], model, partial(_refit, folds, model))
-        # A slow state can follow drift from a start that only the whole log reveals.
-        if not folds.integrates and radius(model.recurrence) > math.exp(-2 / (_SLOW * folds.rows)):
-            new = replace(new, penalty=new.penalty * folds.restart_penalty(model, new.score))
-        found.append(new)
+        found.append(replace(new, penalty=new.penalty * _optimism(folds, new)))
     return found
 
 

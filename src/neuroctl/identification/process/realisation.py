@@ -13,7 +13,7 @@ from neuroctl.dynamics.process import (
     discretise,
 )
 from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.identification.fitting import Candidate, refine
+from neuroctl.identification.fitting import Candidate, gauss_newton, refine
 from neuroctl.identification.growth import linear_variables, with_states
 from neuroctl.identification.process.fitting import ProcessFit
 from neuroctl.network.network import Network
@@ -80,7 +80,7 @@ def process_candidate(fit: ProcessFit, runs: Sequence[Run], scaling: Scaling) ->
         left = y[1:] - np.exp(fit.growth) * y[:-1] - fit.responses.sum(axis=0)[1:]
         rec.network.weights[level] = np.mean(np.nan_to_num(left[~fit.log.first[1:]]))
         return replace(model, variables=replace(variables, free=0 * level > 0))
-    model = refine(model, runs, 3, rule=LevenbergMarquardt(1e-9))
+    model = refine(model, runs, 4, rule=gauss_newton())
     if fit.kind == SELF_REGULATING and model.error < _NOISELESS:
         every = replace(variables, free=level | (rec.network.weights != 0))
         model = refine(replace(model, variables=every), runs, 5, rule=LevenbergMarquardt(1e-12))

@@ -14,6 +14,7 @@ from neuroctl.dynamics.process import (
     INSTANT,
     INTEGRATING,
     LAG,
+    LEAD,
     SECOND,
     SELF_REGULATING,
     SHORTEST,
@@ -48,6 +49,7 @@ _UNSETTLED_PRICE = 4.0  # A pole other than an integrator's, whose effect is nev
 _LATE_PRICE = 3.0  # For each factor e by which a dead time outlasts its lag, as few do.
 _DIRECT_PRICE = 10.0  # An answer within the same sample, which controllers must delay.
 _IN_THE_RUNNING = 15.0  # A model that costs this much more than the best is refined no further.
+_FREQUENCIES, _LIGHT = 24, 0.3  # Of the grid of resonances, and twice their damping ratio.
 _ROWS_WORTH_THREADS = 1000  # With fewer, most of a fit's time is Python's, which holds the GIL.
 _LEAST_VARIANCE = 1e-10  # Of a scaled reading. Below it, the filter's own rounding shows.
 
@@ -183,13 +185,25 @@ def starts_for(
     return found
 
 
+def _resonant(fit: ProcessFit, i: int) -> ProcessFit:
+    """Input i as the lightly damped pair that fits best, which no start near a lag would reach."""
+    without, delay = without_input(fit, i), fit.pairs[i, DELAY]
+    times = np.geomspace(0.5, max(fit.log.y.size / 30, 1), _FREQUENCIES)
+    delays = np.unique(np.clip([0, delay / 2], *fit.bounds[:, NOISES + 5 * i + DELAY]))
+    pairs = np.array([(1, _LIGHT * t, t / _LIGHT, 0, late) for t in times for late in delays])
+    gained = np.empty(len(pairs))
+    scan(fit.log, fit.kind, fit.x, without.residuals[0].copy(), i, pairs, gained)
+    return fit.with_pair(i, pairs[np.nan_to_num(gained).argmax()])
+
+
 def richer(fit: ProcessFit, i: int) -> Iterator[ProcessFit]:
     """Input i with a second lag, with ringing, and with an inverse response or a lead."""
     gain, lag, _, _, delay = fit.variables[i]
     time, second = math.exp(lag), (*FIRST_ORDER, SECOND)
     shift = min(max(0.4 * delay, 0.5), 0.2 * time)
     yield fit.with_input(i, np.array([gain, lag, math.log(shift), 0, delay - shift]), second)
-    yield fit.with_input(i, np.array([gain, lag, lag, 0, delay - 0.7 * time]), second)
+    damped = fit.with_input(i, np.array([gain, lag, lag, 0, delay - 0.7 * time]), second)
+    yield min(damped, _resonant(fit, i), key=lambda start: start.cost)
     if fit.kind == SELF_REGULATING and delay > 2:
         inverse = [
             gain,
@@ -210,10 +224,11 @@ def price(fit: ProcessFit) -> float:
     terms = each * (fit.terms.sum() + (fit.kind != INTEGRATING)) + _INPUT_PRICE * used.sum()
     late = _LATE_PRICE * np.log1p(fit.pairs[used, DELAY].clip(0) / (fit.pairs[used, LAG] + 5)).sum()
     direct = _DIRECT_PRICE * np.sum(fit.variables[used, DELAY] < 0)
-    unseen = fit.kind == SELF_REGULATING and fit.pairs[:, LAG].max() > fit.log.y.size / 4
-    return float(
-        fit.cost + terms + late + direct + _UNSETTLED_PRICE * (unseen or fit.kind == UNSTABLE)
-    )
+    if fit.kind == SELF_REGULATING:
+        unseen = fit.pairs[:, LAG].max() > fit.log.y.size / 4
+    else:  # With a long lead, an integrator is a plant that settles but for a slow tail.
+        unseen = fit.kind == UNSTABLE or np.any(fit.pairs[:, LEAD] > 2 * fit.pairs[:, LAG] + 2)
+    return float(fit.cost + terms + late + direct + _UNSETTLED_PRICE * unseen)
 
 
 @dataclass
