@@ -1,5 +1,6 @@
 """The signals that a model was built for: names, sample time, and what the log showed of them."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from neuroctl.runtime.errors import InputError, positive_number
 from neuroctl.runtime.summary import show
 
 _RANGE_SLACK = 0.1
+_OVERLAP = 0.005  # A logger may catch two actuators as one hands over to the other.
 
 
 def _sensor_noise(column: Floats) -> float:
@@ -24,12 +26,22 @@ def _sensor_noise(column: Floats) -> float:
     return float(min(sizes, default=0.0))
 
 
+def _exclusive(log: Log) -> tuple[tuple[str, str], ...]:
+    switched = np.flatnonzero((log.u.min(axis=0) == 0) & (log.u.max(axis=0) > 0))
+    return tuple(
+        (log.input_names[a], log.input_names[b])
+        for a, b in itertools.combinations(switched, 2)
+        if np.mean((log.u[:, a] > 0) & (log.u[:, b] > 0)) <= _OVERLAP
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Signals:
     """The ranges are (2, signals) arrays of the lowest and highest logged values, and `noise` is
     the standard deviation of each output's sensor. They are None for a model with known weights.
     `flat` says that the output was given as a 1-D signal. `periods` has, for each output that is
-    an angle, the value at which its readings wrap, and 0 for the others.
+    an angle, the value at which its readings wrap, and 0 for the others. `exclusive` has the pairs
+    of inputs that were each off, at 0, whenever the other was on.
     """
 
     inputs: tuple[str, ...]
@@ -42,6 +54,7 @@ class Signals:
     noise: Floats | None = None
     time_unit: str = "s"
     periods: Floats | None = None
+    exclusive: tuple[tuple[str, str], ...] = ()
 
     def __post_init__(self) -> None:
         if self.dt is not None:
@@ -56,7 +69,9 @@ class Signals:
         u, y = (np.array([np.nanmin(v, axis=0), np.nanmax(v, axis=0)]) for v in (log.u, log.y))
         noise = np.array([_sensor_noise(column) for column in log.y.T])
         names = log.input_names, log.output_names
-        return cls(*names, log.dt, log.flat, log.named, u, y, noise, log.time_unit)
+        return cls(
+            *names, log.dt, log.flat, log.named, u, y, noise, log.time_unit, None, _exclusive(log)
+        )
 
     def outside(self, u: Floats, y: Floats) -> list[str]:
         """A sentence for each signal of a simulation that clearly leaves the range trained on."""

@@ -41,6 +41,25 @@ def checked_level(level: float) -> float:
     return level
 
 
+@dataclass(frozen=True)
+class Noise:
+    """What the noise model found in one output, as deviations in its own units.
+
+    Attributes:
+        white, coloured: in each reading. The second fades in `colour_time` samples.
+        upset, load: the steps in one sample of a drift of the output itself, and of a load that
+            acts through the plant.
+        gap: the usual number of samples from one reading to the next.
+    """
+
+    white: float
+    coloured: float
+    colour_time: float
+    upset: float
+    load: float
+    gap: int
+
+
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     """Process models of one output that its log cannot rule out. The first is the nominal one.
@@ -52,6 +71,7 @@ class Ensemble:
         error: the RMS of what the model leaves unexplained in new readings.
         wander: how much that error grows with each sample, if the output does not settle.
         drift: how much its variance grows with each sample, if it does.
+        noise: None if the log was too short to show it.
     """
 
     kinds: Ints
@@ -60,6 +80,7 @@ class Ensemble:
     error: float
     wander: float = 0.0
     drift: float = 0.0
+    noise: Noise | None = None
 
     def __post_init__(self) -> None:
         models, _, terms = self.pairs.shape

@@ -20,13 +20,15 @@ from neuroctl.dynamics.process import (
     UNSTABLE,
 )
 from neuroctl.dynamics.recurrence import Recurrence
-from neuroctl.dynamics.uncertainty import Assessment, Ensemble, Verdict
+from neuroctl.dynamics.uncertainty import Assessment, Ensemble, Noise, Verdict
 from neuroctl.identification.diagnostics.screening import input_notes
 from neuroctl.identification.ensemble import draw, noise_model, summarised
-from neuroctl.identification.evidence import Evidence
+from neuroctl.identification.evidence import Evidence, size_of
 from neuroctl.identification.examination import Examination, check_usable, examine
-from neuroctl.identification.holdout import finite, size_of
+from neuroctl.identification.holdout import finite
 from neuroctl.identification.knowledge import stated
+from neuroctl.identification.process.fitting import ProcessFit
+from neuroctl.identification.process.likelihood import COLOUR_TIME, START, poles
 from neuroctl.identification.process.realisation import process_candidate
 from neuroctl.identification.search import Outcome
 from neuroctl.identification.verdict import judge
@@ -68,6 +70,13 @@ def _free_run(model: DynamicModel, examined: Examination) -> Floats:
         for u, y in examined.with_all_inputs(examined.few)
     ]
     return examined.scaling[: len(examined.evidence)].apply(np.concatenate(runs))
+
+
+def _noise(fit: ProcessFit, scale: float) -> Noise:
+    white, coloured, upset, load = (scale * np.exp(fit.x[:START] / 2)).tolist()
+    gap = round(np.median(np.diff(np.flatnonzero(~np.isnan(fit.log.y)))))
+    load *= poles(fit.x, fit.kind)[2]
+    return Noise(white, coloured, math.exp(fit.x[COLOUR_TIME]), upset, float(load), gap)
 
 
 def _ensemble(
@@ -114,6 +123,7 @@ def _ensemble(
         float(error * scale[o]),
         float(wander * scale[o]),
         float(drift),
+        _noise([*summaries, best][0], scale[o]),
     )
 
 

@@ -18,7 +18,15 @@ from neuroctl.identification.diagnostics.feedback import answers, is_stepped
 from neuroctl.identification.fitting import past_dead_time
 from neuroctl.identification.process.fitting import ProcessFit
 from neuroctl.identification.process.stiction import sticking
-from neuroctl.identification.process.structure import Knowledge, output_error, price, record, search
+from neuroctl.identification.process.structure import (
+    DIRECT_PRICE,
+    Knowledge,
+    blank,
+    output_error,
+    price,
+    record,
+    search,
+)
 from neuroctl.runtime.arrays import Bools, Floats
 
 # A process model is discredited if this share of its one-step errors can be explained, or if its
@@ -36,6 +44,7 @@ _FAINT = 0.6  # A correlation well below that of a controller's reply to the noi
 # In random trials, 98 % of plants with real drift left a free run over a third of what was claimed.
 # A slight drift, in spreads of the output, cannot hide dynamics that matter.
 _OVERSTATED, _SLIGHT = 3.0, 0.1
+_ROUNDING = 1e-7  # A scaled error that no fit can remove.
 _NO_DELAY = 0.05  # A dead time, in samples, that may be pressing on its bound of zero.
 _DIRECT_GAIN = 0.85  # An ARX model's free-run error with inputs at lag 0, that shows them to act.
 
@@ -93,8 +102,10 @@ def _lags(dead_times: Floats) -> tuple[int, ...]:
     return tuple(np.floor(dead_times + 1.05).astype(int).tolist())
 
 
-def _size(errors: Floats) -> float:
-    return max(float(np.sqrt(np.nanmean(errors**2))), 1e-6)  # Less is rounding.
+def size_of(errors: Floats) -> float:
+    """The RMS of the scaled errors that are known."""
+    known = errors[~np.isnan(errors)]
+    return max(float(np.sqrt(np.mean(known**2))), _ROUNDING) if known.size else _ROUNDING
 
 
 def _whole_samples(fit: ProcessFit) -> ProcessFit:
@@ -114,8 +125,8 @@ def _settling(
     settling = [fit for fit in fits if fit.kind == SELF_REGULATING]
     if not (settling and fits[0].kind == INTEGRATING):
         return fits
-    adding = _size(free_run_errors(fits[0], runs))
-    if _size(arx) < HARMLESS and adding > 1 and not closed:  # Worse than the output's mean.
+    adding = size_of(free_run_errors(fits[0], runs))
+    if size_of(arx) < HARMLESS and adding > 1 and not closed:  # Worse than the output's mean.
         return settling
     if not missed_share(fits[0]):
         return fits
@@ -124,14 +135,14 @@ def _settling(
         return fits
     stable = output_error(settling[0]).fitted()
     alike = np.all((stable.pairs * settling[0].pairs)[main_inputs(stable), GAIN] > 0)
-    least = min(_size(arx), _size(free_run_errors(stable, runs)) if alike else np.inf)
+    least = min(size_of(arx), size_of(free_run_errors(stable, runs)) if alike else np.inf)
     return settling if least < min(_FOLLOWS, adding / 2) else fits
 
 
 def _acts_at_once(best: ProcessFit, runs: Sequence[Run], rival: float = np.inf) -> bool:
     """Whether inputs at lag 0 give a good free run, and better than none or a `rival`'s error."""
-    at_once, later = (_size(arx_errors(best, runs, lag)) for lag in (0, 1))
-    return at_once < min(_DIRECT_GAIN * min(later, rival), HARMLESS)
+    at_once, later = (size_of(arx_errors(best, runs, lag)) for lag in (0, 1))
+    return at_once < min(_DIRECT_GAIN * min(later, rival), HARMLESS) and later > 10 * _ROUNDING
 
 
 def _in_loops(best: ProcessFit, runs: Sequence[Run], replies: Floats, regulated: Bools) -> Bools:
@@ -143,7 +154,7 @@ def _in_loops(best: ProcessFit, runs: Sequence[Run], replies: Floats, regulated:
     closed = regulated | (np.abs(replies[:, 1:]).max(axis=1) > np.abs(replies[:, 0]))
     opposed = replies[:, 0] * best.pairs[:, GAIN] < 0
     faint = opposed.any() and not closed.any() and np.abs(replies[opposed, 0]).max() < _FAINT
-    if faint and _acts_at_once(best, runs, _size(free_run_errors(best, runs)) / 2):
+    if faint and _acts_at_once(best, runs, size_of(free_run_errors(best, runs)) / 2):
         return np.asarray(closed)
     return np.asarray(closed | opposed)
 
@@ -153,8 +164,11 @@ def _with_direct_terms(
 ) -> list[ProcessFit]:
     """Fits whose inputs may act within the same sample, if any sign of that proves right."""
     best = fits[0]
-    prompt = not best.terms.any() or (best.pairs[best.terms[:, GAIN], DELAY] < _NO_DELAY).any()
-    if not (prompt or replies[:, 0].any() or _acts_at_once(best, runs)):
+    hinted = not best.terms.any() or replies[:, 0].any() or _acts_at_once(best, runs)
+    if not hinted and (best.pairs[best.terms[:, GAIN], DELAY] < _NO_DELAY).any():
+        freed = replace(best, bounds=blank(best.log, best.kind, known, direct=True).bounds)
+        hinted = freed.fitted().cost < best.cost - DIRECT_PRICE / 2
+    if not hinted:
         return fits
     others = search(best.log, known, direct=True)
     return others if _is_direct(others[0]) and price(others[0]) < price(best) else fits
@@ -190,7 +204,7 @@ def _overstates_drift(fit: ProcessFit, runs: Sequence[Run], arx: Floats) -> bool
     claimed = np.sqrt(fit.drift * fit.log.y.size / 6)  # A random walk's spread about its mean.
     if fit.kind != SELF_REGULATING or claimed < _SLIGHT:
         return False
-    left = min(_size(arx), _size(free_run_errors(output_error(fit).fitted(), runs)))
+    left = min(size_of(arx), size_of(free_run_errors(output_error(fit).fitted(), runs)))
     return bool(claimed > _OVERSTATED * left)
 
 
@@ -206,14 +220,14 @@ def gather(runs: Sequence[Run], known: Knowledge, regulated: Bools) -> Evidence:
         runs = past_dead_time(runs, unanswered)
         fits = search(record(runs)._replace(u=fits[0].log.u), known, direct)
     arx = arx_errors(fits[0], runs, 1 - direct)
-    if not known.growth and (not in_loop or _size(arx) < HARMLESS):
+    if not known.growth and (not in_loop or size_of(arx) < HARMLESS):
         fits = [fit for fit in fits if fit.kind != UNSTABLE]  # Only feedback keeps one in a log.
     fits = _settling(fits, runs, arx, in_loop)
     fits[0] = best = _whole_samples(fits[0])
     missed, own = missed_share(best), free_run_errors(best, runs)
     if not in_loop and missed < MUCH and _overstates_drift(best, runs, arx):
         missed = MUCH
-    outrun = best.kind == SELF_REGULATING and _size(own) > _WORSE * _size(arx)
+    outrun = best.kind == SELF_REGULATING and size_of(own) > _WORSE * size_of(arx)
     trusted = missed < MUCH and not (outrun and missed > LITTLE)
     if not (trusted or direct or regulated.any()):
         direct = _acts_at_once(best, runs)

@@ -21,13 +21,16 @@ from neuroctl.identification.holdout import Folds
 from neuroctl.identification.knowledge import contradiction
 from neuroctl.identification.process.structure import Knowledge, record
 from neuroctl.network.scaling import Scaling
-from neuroctl.runtime.arrays import Bools, Ints
+from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.threads import map_jobs
 
 _FEWEST_READINGS, _SHORTEST_RUN = 40, 8
 _MOST_ROWS, _MOST_RUNS = 200_000, 2000
 _FEW_ROWS = 8000  # Models are compared on about this many, or more if the plant is slow.
+_LEFT_BY_A_DITHER = 0.5  # A dither that is of any use explains most of its output's spread.
+_LEFT_OF_A_LEAP = 0.6  # A leap is the plant's own if the model accounts for the rest of it.
+_FEWEST_FOR_A_LAW = 30  # Readings, ten for each of a PI law's terms.
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +89,11 @@ def _regulation(log: Log, runs: Sequence[Run]) -> Ints:
     by_hand = (np.diff(u, axis=0, prepend=u[:1])[~auto & ~first] != 0).any(axis=0)
     signs, rows = np.zeros((y.shape[1], u.shape[1]), np.int64), np.flatnonzero(auto)[:_MOST_ROWS]
     for o, i in np.ndindex(signs.shape):
-        if not by_hand[i] and np.sum(~np.isnan(y[rows, o])) > 30 and np.ptp(u[rows, i]):
+        if (
+            not by_hand[i]
+            and np.sum(~np.isnan(y[rows, o])) > _FEWEST_FOR_A_LAW
+            and np.ptp(u[rows, i])
+        ):
             signs[o, i] = regulation(u[rows, i], y[rows, o], first[rows])
     return signs
 
@@ -116,7 +123,7 @@ def _explained(run: Run, odd: Bools, evidence: Sequence[Evidence], scaling: Scal
                 axis=0
             )
             leaps, left = (np.abs(sticks_out(v[known])) for v in (y[:, o], y[:, o] - response))
-            found[known, o] = left < 0.6 * leaps
+            found[known, o] = left < _LEFT_OF_A_LEAP * leaps
     return found
 
 
@@ -128,68 +135,68 @@ def _hidden_growth(evidence: Sequence[Evidence], runs: Sequence[Run]) -> float:
     return unstable_growth(runs) if lost else 0.0
 
 
+def _evidence(
+    runs: Sequence[Run], known: Sequence[Knowledge], regulated: Bools, lawless: bool
+) -> list[Evidence]:
+    """On each output of the scaled runs. A log with no exact law may hide an unstable mode."""
+    jobs = [([Run(u, y[:, [o]]) for u, y in runs], own, regulated) for o, own in enumerate(known)]
+    evidence = map_jobs(_gather, jobs, "Fitting process models")
+    if lawless and (growth := _hidden_growth(evidence, runs)):
+        closed = np.any([own.closed for own in evidence], axis=0)
+        jobs = [(part, replace(own, growth=growth), closed) for part, own, _ in jobs]
+        return map_jobs(_gather, jobs, "Fitting unstable process models")
+    return evidence
+
+
+def _unexcited(log: Log, laws: Ints, evidence: Sequence[Evidence], inputs: Floats) -> Ints:
+    """See `Examination`. `inputs` are (inputs, rows), as the evidence had them."""
+    unexcited = np.where(laws.any(axis=0), np.abs(laws).argmax(axis=0), -1)
+    for o, own in enumerate(evidence if _still_setpoint(log) else []):
+        left = np.nanstd(own.best.log.y - own.best.responses.sum(axis=0))
+        explained = own.best.kind == SELF_REGULATING and left < _LEFT_BY_A_DITHER
+        excited = np.array([explained and is_dithered(u, own.best.log.y) for u in inputs])
+        unexcited[own.closed & ~excited & (unexcited < 0)] = o
+    return unexcited
+
+
 def examine(log: Log, known: Sequence[Knowledge]) -> Examination:
-    moving, outputs = np.flatnonzero(np.ptp(log.u, axis=0)).tolist(), len(log.output_names)
+    moving = np.flatnonzero(np.ptp(log.u, axis=0)).tolist()
     whole = [Run(u[:, moving], y) for u, y in log.runs]
     odd = [spikes(run) for run in whole]
     cleaned = without(whole, odd)
     scaling = Scaling.standard(np.concatenate([np.hstack([y, u]) for u, y in cleaned]))
-    laws, few = (
-        _regulation(log, scaled_runs(cleaned, scaling)),
-        excerpt(_usable(cleaned), _FEW_ROWS),
-    )
-    in_loop = log.setpoints is not None and (log.mode is None or log.mode.any())
-    jobs = [
-        (
-            [Run(u, y[:, [o]]) for u, y in scaled_runs(few, scaling)],
-            # A working controller opposes its plant, whatever else such a log seems to say.
-            Knowledge(
-                own.delays[:, moving],
-                np.where(own.signs[moving], own.signs[moving], -laws[o]),
-                own.integrating,
-            ),
-            laws.any(axis=0) | np.array([in_loop and len(moving) == 1] * len(moving)),
-        )
-        for o, own in enumerate(known)
+    laws = _regulation(log, scaled_runs(cleaned, scaling))
+    few = excerpt(_usable(cleaned), _FEW_ROWS)
+    # A working controller opposes its plant, whatever else such a log seems to say.
+    signs = [
+        np.where(own.signs[moving], own.signs[moving], -law)
+        for own, law in zip(known, laws, strict=True)
     ]
-    evidence = map_jobs(_gather, jobs, "Fitting process models")
-    if not laws.any() and (growth := _hidden_growth(evidence, scaled_runs(few, scaling))):
-        closed = np.any([own.closed for own in evidence], axis=0)
-        jobs = [(runs, replace(own, growth=growth), closed) for runs, own, _ in jobs]
-        evidence = map_jobs(_gather, jobs, "Fitting unstable process models")
+    given = [
+        Knowledge(own.delays[:, moving], sign, own.integrating)
+        for own, sign in zip(known, signs, strict=True)
+    ]
+    in_loop = log.setpoints is not None and (log.mode is None or log.mode.any())
+    regulated, scaled = laws.any(axis=0) | (in_loop and len(moving) == 1), scaled_runs(few, scaling)
+    evidence = _evidence(scaled, given, regulated, lawless=not laws.any())
+    unexcited = _unexcited(log, laws, evidence, record(scaled).u)
     odd = [
         own & ~_explained(run, own, evidence, scaling) if own.any() else own
         for run, own in zip(whole, odd, strict=True)
     ]
-    unexcited = np.where(laws.any(axis=0), np.abs(laws).argmax(axis=0), -1)
-    for o in range(outputs) if _still_setpoint(log) else ():
-        best = evidence[o].best  # A dither would explain most of the output.
-        left = np.nanstd(best.log.y - best.responses.sum(axis=0))
-        dithered = [is_dithered(u, best.log.y) for u in record(jobs[o][0]).u]
-        excited = np.array(dithered) & (best.kind == SELF_REGULATING and left < 0.5)
-        unexcited[evidence[o].closed & ~excited & (unexcited < 0)] = o
-    notes = spike_notes(log, odd)
-    runs = _usable(without(whole, odd))
+    notes, runs = spike_notes(log, odd), _usable(without(whole, odd))
     if (rows := sum(len(run.y) for run in runs)) < len(log):
         notes.append(
             f"The fit uses {rows:,} of the {len(log):,} rows. It skips runs that are very short or "
             "have no readings, and takes stretches from all over a very long log."
         )
-    return Examination(
-        log,
-        runs,
-        runs if sum(len(y) for _, y in few) == rows else few,
-        moving,
-        scaling,
-        evidence,
-        unexcited,
-        notes,
-        [
-            text
-            for name, own, told in zip(log.output_names, evidence, known, strict=True)
-            if told.any and (unexcited < 0).all() and (text := contradiction(name, own))
-        ],
-    )
+    contradictions = [
+        text
+        for name, own, told in zip(log.output_names, evidence, known, strict=True)
+        if told.any and (unexcited < 0).all() and (text := contradiction(name, own))
+    ]
+    few = runs if sum(len(y) for _, y in few) == rows else few
+    return Examination(log, runs, few, moving, scaling, evidence, unexcited, notes, contradictions)
 
 
 def _gather(job: tuple[list[Run], Knowledge, Bools]) -> Evidence:

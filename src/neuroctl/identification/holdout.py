@@ -9,7 +9,7 @@ import numpy as np
 from neuroctl.dynamics.correlations import correlation_time
 from neuroctl.dynamics.log import Run, scaled_runs, with_outputs
 from neuroctl.dynamics.process import SELF_REGULATING
-from neuroctl.identification.evidence import Evidence
+from neuroctl.identification.evidence import Evidence, size_of
 from neuroctl.identification.fitting import Candidate, on_runs
 from neuroctl.identification.penalties import Steps, restart_errors
 from neuroctl.identification.process.likelihood import Record
@@ -24,11 +24,7 @@ _LONG, _AMPLE = 4000, 150  # Readings, and independent ones, that leave little r
 # Powers of a linear model's order, and of its ringing on steps that the log never made, by which
 # its errors are raised in ranking. Either must pay its way by a few percent.
 _SIZE, _RINGING = 0.015, 0.1
-_FLOOR, _CEILING = 1e-7, 1e3  # Scaled errors that are rounding, and that are a runaway.
-
-
-def size_of(errors: Floats) -> float:
-    return max(float(np.sqrt(np.mean(errors**2))), _FLOOR) if errors.size else _FLOOR
+_CEILING = 1e3  # A scaled error that is a runaway.
 
 
 def finite(values: Floats) -> Floats:

@@ -12,7 +12,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from neuroctl.dynamics.log import Run, scaled_runs
-from neuroctl.identification.admission import admissible
+from neuroctl.identification.admission import Admission
 from neuroctl.identification.evidence import MUCH, gather
 from neuroctl.identification.families import arx, neural, output_error, process
 from neuroctl.identification.fitting import on_runs
@@ -24,7 +24,8 @@ from neuroctl.runtime.threads import map_jobs
 
 _AT_THE_FLOOR = 1.05  # A free run with less than this many times the one-step error is all noise.
 _POOR = 0.4  # A scaled error so large that the output may have lost its sign.
-_OUTCLASSED = 3.0  # Where low orders have this many times the error, no more of them are tried.
+# Where models up to this order have this many times the error, no more of them are tried.
+_LOW_ORDER, _OUTCLASSED = 12, 3.0
 _MOST_IN_A_LINEAR_BLEND = 3
 # Standard errors by which a gain must stand out. It takes more to displace a process model with no
 # flaw, and more again with so few moves that withheld free runs are a poor guide.
@@ -32,6 +33,7 @@ _SIGMAS = 0.5, 1.0, 2.0
 # Unless the process model is plainly flawed, networks get this share of their work at first, and
 # the rest only if they cut the error to this share.
 _PILOT, _PROMISING = 0.1, 0.93
+_ON_ALL = 0.25, 0.5  # The share of the work left for all rows; more if the folds cover only some.
 _RIVALS, _CLOSE = 3, 1.3  # Models with up to this many times the error show what is left open.
 
 
@@ -73,7 +75,7 @@ class Search:
 
     @cached_property
     def reference(self) -> Proposal:
-        return process.proposal("process model", self.folds.evidence.best, self.folds)
+        return process.proposal(process.LIKELIEST, self.folds.evidence.best, self.folds)
 
     @property
     def finished(self) -> bool:
@@ -88,33 +90,41 @@ class Search:
 
     def run(self, joint: Sequence[Proposal], work: float) -> Outcome:
         """`joint` are models of all outputs together. `work` is in `neural.epoch_work`'s unit."""
-        folds, own, linear = self.folds, self.folds.evidence, Choice.of(self.reference)
-        tried, starts, choice = [self.reference], list[Proposal](), None
-        settles = not (own.known.integrating or (folds.integrates and own.trusted))
-        sigmas = _SIGMAS[(not own.missed) + self.folds.few_moves]
+        folds, own = self.folds, self.folds.evidence
+        linear, tried, starts, choice = Choice.of(self.reference), [self.reference], [], None
         if not self.finished:
-            unbiased = [*arx.propose(folds), *joint] if settles else []
-            simple = min(
-                p.score for p in [*tried, *unbiased] if p.candidate.order <= 12 or p in tried
-            )
-            if not self.settled and simple < _OUTCLASSED * min(
-                p.score for p in [*tried, *unbiased]
-            ):
-                starts = output_error.propose(folds, settles)
-            tried += [
-                p for p in unbiased if admissible(p, folds, self.reference, self.folds.few_moves)
-            ]
-            others = [*process.propose(folds, settles), *starts]
-            tried += [p for p in others if admissible(p, folds, self.reference)]
+            tried, starts = self._linear_models(joint)
             blend = among_linear(tried, min(self.size, _MOST_IN_A_LINEAR_BLEND))
+            if not own.trusted:  # The textbook's fits then have as good a claim.
+                linear = Choice.of(min(filter(process.is_one, tried), key=lambda p: p.rank))
+            sigmas = _SIGMAS[(not own.missed) + folds.few_moves] * own.trusted
             linear = blend if blend.beats(linear, sigmas) else linear
-        varied = not self.folds.few_moves and folds.independent > 2 * len(folds.log.u)
+        varied = not folds.few_moves and folds.independent > 2 * len(folds.log.u)
         if varied and starts and linear.score > EXACT and not self.finished:
             choice, networks = self._networks(starts, linear, work)
             tried += networks
         carried = {proposal: self._on_all(proposal) for proposal, _ in linear.members}
         linear = replace(linear, members=[(carried[p], share) for p, share in linear.members])
         return Outcome(choice or linear, linear, [carried.get(p, p) for p in tried], folds.horizon)
+
+    @cached_property
+    def admits(self) -> Admission:
+        return Admission(self.folds, self.reference)
+
+    def _linear_models(self, joint: Sequence[Proposal]) -> tuple[list[Proposal], list[Proposal]]:
+        """All that may compete, the process model first; and those that networks start from."""
+        folds, own = self.folds, self.folds.evidence
+        settles = not (own.known.integrating or (folds.integrates and own.trusted))
+        unbiased = [*arx.propose(folds), *joint] if settles else []
+        low_order = [self.reference, *(p for p in unbiased if p.candidate.order <= _LOW_ORDER)]
+        least = min(p.score for p in [self.reference, *unbiased])
+        worthwhile = not self.settled and min(p.score for p in low_order) < _OUTCLASSED * least
+        starts = output_error.propose(folds, settles) if worthwhile else []
+        return [
+            self.reference,
+            *(p for p in unbiased if self.admits(p, biased=folds.few_moves)),
+            *filter(self.admits, [*process.propose(folds, settles), *starts]),
+        ], starts
 
     def _on_all(self, proposal: Proposal) -> Proposal:
         """A linear model, carried from a part of the log to all. A joint one follows later."""
@@ -146,11 +156,11 @@ class Search:
         folds, own, signed = self.folds, self.folds.evidence, self._signed(linear)
         trainer = neural.Trainer(folds, self.seed, self.deadline)
         whole = Folds(self.runs, folds.scaling, own)
-        last = (0.25 if whole.rows == folds.rows else 0.5) * work  # The work on all rows.
+        last = _ON_ALL[whole.rows > folds.rows] * work
         for share in [1.0] if signed or own.missed > MUCH else [_PILOT, 1.0]:
             done, dropped = trainer.rounds(starts, signed, linear.errors, share * (work - last))
             choice = among_networks([*(proposal for _, proposal in done), *dropped[-1]], self.size)
-            finalists = [pair for pair in done if admissible(pair[1], folds, self.reference)]
+            finalists = [pair for pair in done if self.admits(pair[1])]
             if not (finalists and trainer.seconds) or choice.score > _PROMISING * linear.score_on(
                 choice.errors
             ):

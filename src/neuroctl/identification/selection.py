@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from neuroctl.dynamics.log import Run
-from neuroctl.identification.holdout import FOLDS, Folds, Proposal, finite, size_of
+from neuroctl.identification.evidence import size_of
+from neuroctl.identification.holdout import FOLDS, Folds, Proposal, finite
 from neuroctl.runtime.arrays import Floats
 from neuroctl.training.ensemble import blend, clear_gain
 

@@ -1,6 +1,6 @@
 """Whether a log can support control: is there excitation, and is each effect that matters known?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from neuroctl.dynamics.uncertainty import Ensemble, Verdict, interval
 from neuroctl.identification.diagnostics.feedback import is_planned
 from neuroctl.identification.diagnostics.screening import hides_dead_time, move_together
 from neuroctl.identification.examination import Examination
-from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.arrays import Bools, Floats
 from neuroctl.runtime.summary import show
 
 _LEVEL = 0.9
@@ -24,6 +24,9 @@ _SAMPLES, _OF_DEAD_TIME, _OF_LAG = 4.0, 1.0, 0.25
 _FADING = 5.0  # A wrong-way start about this many times the final effect leaves nothing to control.
 _MINOR = 0.25  # An input with less than this share of the largest effect need not be known well.
 _CLEAR = 10.0  # A test should move an output by this many times its disturbances.
+# So many steps predicted to this share of the spread leave no room for a slope that is off by half.
+_MANY_LEAPS, _CLOSELY = 10, 0.15
+_MOST_TESTS = 3  # That one message asks for.
 
 
 def _span(values: Floats, unit: float = 1.0) -> str:
@@ -97,7 +100,16 @@ class _Pair:
             )
         )
 
-    def doubt(self) -> str | None:
+    @property
+    def is_demonstrated(self) -> bool:
+        """Whether the input leaps often, and the model predicted the withheld answers closely."""
+        u, spread = self.log.u[:, self.i], np.nanstd(self.log.y[:, self.o])
+        settles = self.ensemble.kinds[0] == SELF_REGULATING
+        leaps = np.count_nonzero(np.abs(np.diff(u)) > u.std() / 2)
+        return bool(settles and leaps >= _MANY_LEAPS and self.ensemble.error < _CLOSELY * spread)
+
+    def doubt(self, rough: bool) -> str | None:
+        """If the process models are only a `rough` summary of a better one, their sign will do."""
         u, y, dt = self.log.input_names[self.i], self.log.output_names[self.o], self.log.dt or 1.0
         (low, high), (soon, late) = interval(self.slopes, _LEVEL), interval(self.delays, _LEVEL)
         _, lag, _, lead, _ = self.ensemble.pairs[0, self.i]
@@ -105,6 +117,8 @@ class _Pair:
             return f"The effect of {u} on {y} fades or turns round, and little of it lasts."
         if low * high <= 0:
             return f"The log does not show whether {u} raises or lowers {y}."
+        if rough:
+            return None
         if max(low / high, high / low) > _SLOPE_RATIO:
             slopes = _span(self.slopes, 1 / dt)
             return f"The initial slope of {y} for each unit of {u} could be {slopes}."
@@ -157,63 +171,71 @@ def _coupling(ensembles: Sequence[Ensemble], moving: list[int]) -> list[str]:
     return ["The gain matrix may be singular, so that the outputs cannot all be set at will."]
 
 
-def judge(examined: Examination, ensembles: Sequence[Ensemble]) -> Verdict:
-    log, faults, remarks = examined.log, list(examined.contradictions), list[str]()
+def _unexcited(examined: Examination, ensembles: Sequence[Ensemble]) -> Iterator[str]:
+    log = examined.log
     for i, o in zip(examined.moving, examined.unexcited.tolist(), strict=True):
         if o >= 0:
-            u, y = log.input_names[i], log.output_names[o]
-            faults += [
-                f"{u} only answers {y} at a constant set-point, "
-                "so this log cannot tell the plant from its controller.",
-                _Pair(log, ensembles[o], o, i).setpoint_test(),
-            ]
-    hidden, used = hides_dead_time(log.runs), set[int]()
+            yield (
+                f"{log.input_names[i]} only answers {log.output_names[o]} at a constant set-point, "
+                "so this log cannot tell the plant from its controller."
+            )
+            yield _Pair(log, ensembles[o], o, i).setpoint_test()
+
+
+def _main_effects(examined: Examination, effects: Floats) -> Bools:
+    """(outputs, moving inputs): the pairs through which loops would be closed. The rest couple.
+
+    They are each output's largest effect, and the largest of each input that was stepped or in a
+    loop. Any other input is a measured disturbance, of which a rough model will do.
+    """
+    largest = effects.max(axis=1, keepdims=True)
+    moved = np.any([own.closed for own in examined.evidence], axis=0)
+    moved |= [is_planned(examined.log.u[:, i]) for i in examined.moving]
+    own = (effects == effects.max(axis=0)) & (effects >= _MINOR * largest) & moved
+    return np.asarray(((effects == largest) | own) & (effects > 0))
+
+
+def _doubt(examined: Examination, pair: _Pair, hidden: Bools) -> str | None:
+    log, evidence, place = examined.log, examined.evidence[pair.o], examined.moving.index(pair.i)
+    u, y = log.input_names[pair.i], log.output_names[pair.o]
+    if hidden[pair.i]:
+        return f"{u} never moves abruptly enough to tell its dead time from a lag."
+    if _like_a_controller(evidence.best.pairs[place]) and not is_planned(log.u[:, pair.i]):
+        return f"{u} and {y} move as one, as if a controller set {u} from {y}."
+    return pair.doubt(rough=pair.is_demonstrated and not evidence.closed.any())
+
+
+def _effects(examined: Examination, ensembles: Sequence[Ensemble]) -> tuple[list[str], list[str]]:
+    """The faults in what the log shows of each effect, and lesser remarks."""
+    log, faults, remarks = examined.log, list[str](), list[str]()
     table = [[_Pair(log, own, o, i) for i in examined.moving] for o, own in enumerate(ensembles)]
-    for name, pairs in zip(log.output_names, table, strict=True) if not faults else ():
-        largest = max(pair.effect for pair in pairs)
-        if not largest:
-            faults += [
-                f"No input has an effect on {name} that stands out from its disturbances.",
-                *(pair.bump_test() for pair in pairs[:3]),
-            ]
-        for pair in (pair for pair in pairs if pair.effect):
-            doubt = pair.doubt()
-            u, found = (
-                log.input_names[pair.i],
-                examined.evidence[pair.o].best.pairs[pairs.index(pair)],
-            )
-            if _like_a_controller(found) and not is_planned(log.u[:, pair.i]):
-                doubt = f"{u} and {name} move as one, as if a controller set {u} from {name}."
-            if hidden[pair.i]:
-                doubt = f"{u} never moves abruptly enough to tell its dead time from a lag."
-            # A loop is closed through an output's largest effect or an input's; the rest couple.
-            own = max(row[pairs.index(pair)].effect for row in table)
-            main = pair.effect == largest or pair.effect == own >= _MINOR * largest
-            if doubt:
-                (faults if main else remarks).extend([doubt, pair.bump_test()] if main else [doubt])
-            used.add(pair.i)
-    for a, b in move_together(log.u):
-        if used & {a, b}:
+    effects = np.array([[pair.effect for pair in pairs] for pairs in table])
+    main, hidden = _main_effects(examined, effects), hides_dead_time(log.runs)
+    for name, pairs, matters in zip(log.output_names, table, main, strict=True):
+        if not matters.any():
             faults.append(
-                f"{log.input_names[a]} and {log.input_names[b]} move together. "
-                "Step them one at a time."
+                f"No input has an effect on {name} that stands out from its disturbances."
             )
+            faults += [pair.bump_test() for pair in pairs[:_MOST_TESTS]]
+        for pair, is_main in zip(pairs, matters, strict=True):
+            if pair.effect and (doubt := _doubt(examined, pair, hidden)):
+                faults += [doubt, pair.bump_test()] * bool(is_main)
+                remarks.append(doubt)
+    used = {i for i, column in zip(examined.moving, effects.T, strict=True) if column.any()}
+    faults += [
+        f"{log.input_names[a]} and {log.input_names[b]} move together. Step them one at a time."
+        for a, b in move_together(log.u)
+        if used & {a, b}
+    ]
     remarks += _coupling(ensembles, examined.moving)
-    unseen = [name for i, name in enumerate(log.input_names) if i not in used]
-    if unseen and not faults:
-        remarks.append(
-            f"The log shows no effect of {', '.join(unseen)}, which cannot be used to control."
-        )
-    if faults:
-        return Verdict(False, list(dict.fromkeys(faults)))
-    return Verdict(
-        True,
-        list(
-            dict.fromkeys(
-                [
-                    "The log pins down the sign, initial slope and dead time of each main effect.",
-                    *remarks,
-                ]
-            )
-        ),
-    )
+    if unseen := ", ".join(name for i, name in enumerate(log.input_names) if i not in used):
+        remarks.append(f"The log shows no effect of {unseen}, which cannot be used to control.")
+    return faults, remarks
+
+
+def judge(examined: Examination, ensembles: Sequence[Ensemble]) -> Verdict:
+    faults, remarks = [*examined.contradictions, *_unexcited(examined, ensembles)], list[str]()
+    if not faults:
+        faults, remarks = _effects(examined, ensembles)
+    passed = "The log pins down the sign, initial slope and dead time of each main effect."
+    return Verdict(not faults, list(dict.fromkeys(faults or [passed, *remarks])))

@@ -23,7 +23,7 @@ _MODULES = {
     "dynamics.error_model": "ErrorModel",
     "dynamics.recurrence": "Recurrence",
     "dynamics.signals": "Signals",
-    "dynamics.uncertainty": "Assessment Ensemble Verdict",
+    "dynamics.uncertainty": "Assessment Ensemble Noise Verdict",
     "classical.adaline": "Adaline",
     "bp": "BPRegressor BPClassifier",
     "bp.calibration": "Intervals",

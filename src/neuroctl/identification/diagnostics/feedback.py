@@ -116,7 +116,8 @@ def answers(u: Floats, innovations: Floats) -> Floats:
     both = np.column_stack([u, innovations])
     gains = regress(past, both)
     moves, errors = (both - past @ gains[:, :-1].T).T
-    least = _LEAST_LIVELY if moves.std() > _LEAP * u.std() else _LEAST_ANSWER
+    lively = np.quantile(np.abs(moves), 0.85) > _LEAP * u.std()
+    least = _LEAST_LIVELY if lively else _LEAST_ANSWER
     moves, errors = (
         _standard(np.diff(u, prepend=u[0]) if is_stepped(u) else moves),
         _standard(errors),

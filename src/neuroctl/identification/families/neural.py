@@ -13,9 +13,10 @@ from functools import partial
 import numpy as np
 
 from neuroctl.dynamics.log import Run
+from neuroctl.identification.evidence import size_of
 from neuroctl.identification.fitting import Candidate, on_runs, refine
 from neuroctl.identification.growth import grow, with_earlier_taps, with_state
-from neuroctl.identification.holdout import FOLDS, Folds, Proposal, finite, size_of
+from neuroctl.identification.holdout import FOLDS, Folds, Proposal, finite
 from neuroctl.identification.penalties import creep, runs_away
 from neuroctl.identification.rectified import rectified
 from neuroctl.runtime.arrays import Floats
@@ -52,7 +53,11 @@ def epoch_work(candidate: Candidate, rows: int) -> float:
     """The cost of one epoch, in about a core-second of a recent desktop."""
     rec, size = candidate.recurrence, candidate.variables.free.sum() + candidate.order
     carried = rec.states * math.ceil(candidate.order / 4) * 0.2
-    return float(3e-4 + 1e-9 * rows * (250 + size * (2.0 + carried + 0.012 * size)))
+    return float(
+        3e-4
+        + 1e-5 * len(candidate.starts)
+        + 1e-9 * rows * (250 + size * (2.0 + carried + 0.012 * size))
+    )
 
 
 def entries(

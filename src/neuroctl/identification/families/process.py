@@ -8,6 +8,16 @@ from neuroctl.identification.process.fitting import ProcessFit
 from neuroctl.identification.process.realisation import process_candidate
 from neuroctl.identification.process.structure import first_order_lags, output_error
 
+LIKELIEST, _FREE_RUN, _LAGS = (
+    "process model",
+    "process model, fitted to the free run",
+    "first-order lags",
+)
+
+
+def is_one(proposal: Proposal) -> bool:
+    return proposal.name in (LIKELIEST, _FREE_RUN, _LAGS)
+
 
 def proposal(name: str, fit: ProcessFit, folds: Folds) -> Proposal:
     def refit(fold: int) -> Candidate:
@@ -21,7 +31,7 @@ def proposal(name: str, fit: ProcessFit, folds: Folds) -> Proposal:
 def propose(folds: Folds, settles: bool) -> list[Proposal]:
     """The textbook's lags with dead time, and the best form found, both fitted to the free run."""
     own, best = folds.evidence, folds.evidence.best
-    fits = {"process model, fitted to the free run": output_error(best).fitted()}
+    fits = {_FREE_RUN: output_error(best).fitted()}
     if settles:
-        fits["first-order lags"] = first_order_lags(best.log, own.known, own.direct)
+        fits[_LAGS] = first_order_lags(best.log, own.known, own.direct)
     return [proposal(name, fit, folds) for name, fit in fits.items()]

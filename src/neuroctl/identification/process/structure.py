@@ -47,7 +47,7 @@ _ABSENT = np.array([0, 0, math.log(INSTANT), 0, 0])
 _INPUT_PRICE = 4.0
 _UNSETTLED_PRICE = 4.0  # A pole other than an integrator's, whose effect is never seen to settle.
 _LATE_PRICE = 3.0  # For each factor e by which a dead time outlasts its lag, as few do.
-_DIRECT_PRICE = 10.0  # An answer within the same sample, which controllers must delay.
+DIRECT_PRICE = 10.0  # An answer within the same sample, which controllers must delay.
 _IN_THE_RUNNING = 15.0  # A model that costs this much more than the best is refined no further.
 _FREQUENCIES, _LIGHT = 24, 0.3  # Of the grid of resonances, and twice their damping ratio.
 _ROWS_WORTH_THREADS = 1000  # With fewer, most of a fit's time is Python's, which holds the GIL.
@@ -223,7 +223,7 @@ def price(fit: ProcessFit) -> float:
     each, used = 0.5 * math.log(np.count_nonzero(fit.residuals[1]) + 1), fit.terms[:, GAIN]
     terms = each * (fit.terms.sum() + (fit.kind != INTEGRATING)) + _INPUT_PRICE * used.sum()
     late = _LATE_PRICE * np.log1p(fit.pairs[used, DELAY].clip(0) / (fit.pairs[used, LAG] + 5)).sum()
-    direct = _DIRECT_PRICE * np.sum(fit.variables[used, DELAY] < 0)
+    direct = DIRECT_PRICE * np.sum(fit.variables[used, DELAY] < 0)
     if fit.kind == SELF_REGULATING:
         unseen = fit.pairs[:, LAG].max() > fit.log.y.size / 4
     else:  # With a long lead, an integrator is a plant that settles but for a slow tail.
