@@ -61,7 +61,7 @@ def test_impossible_lags_and_signals_are_refused():
         nc.NARX(1, [40]).fit(log)
     with pytest.raises(nc.InputError, match=r"\(29, 1\).*\(30, 1\)"):
         nc.Log(table.u[1:], table.y)
-    with pytest.raises(nc.InputError, match=r"is 0\.001, but the log's is 1"):
+    with pytest.raises(nc.InputError, match=r"is 0\.001 s, but the log's is 1 s"):
         known_model([0.5], [1], dt=0.001).predict(nc.Log(table.u, table.y, dt=1))
 
 
