@@ -62,9 +62,28 @@ class Plant:
         """Inputs and readings. `drive` is the input or, under the gains `pi`, the set-point."""
         zeros = np.zeros(drive.shape)
         signals = drive, zeros if load is None else load, zeros if upset is None else upset
-        pairs = self.gain, self.lag, self.second_lag, self.dead_time
+        return _run(*signals, np.zeros((0, 2)) if pi is None else pi, self._terms)
+
+    @property
+    def _terms(self):
+        pairs = np.array([self.gain, self.lag, self.second_lag, self.dead_time], dtype=float)
         own = self.lead, self.leak, self.ringing, self.stiction, self.curve, self.friction
-        return _run(*signals, np.zeros((0, 2)) if pi is None else pi, *pairs, *map(float, own))
+        return pairs, np.array(own, dtype=float)
+
+    def stepper(self, rows):
+        """A function from the next move and load to the outputs that follow, starting at rest."""
+        stages, flow, valve = (
+            np.zeros((3, self.size, self.size)),
+            np.zeros((rows, self.size)),
+            np.zeros(self.size),
+        )
+        (pairs, own), clock, each = self._terms, iter(range(rows)), np.ones(self.size)
+
+        def step(u, load):
+            _advance(next(clock), u * each, load * each, stages, flow, valve, pairs, own)
+            return stages[2].sum(axis=1)
+
+        return step
 
     def steps(self, samples, size=0.5):
         """(samples, outputs, inputs): the mean answer to a step up and one down, for each unit."""
@@ -84,37 +103,43 @@ class Plant:
 
 
 @njit(cache=True)
-def _run(drive, load, upset, pi, gain, lag, second, dead, lead, leak, ring, stick, curve, friction):
+def _advance(k, u, load, stages, flow, valve, pairs, own):
+    gain, lag, second, dead = pairs[0], pairs[1], pairs[2], pairs[3]
+    lead, leak, ring, stick, curve, friction = own
+    fast, slow, out = stages[0], stages[1], stages[2]
+    for i in range(u.size):
+        if abs(u[i] - valve[i]) >= stick:
+            valve[i] = u[i]
+        flow[k, i] = (np.expm1(curve * valve[i]) / curve if curve else valve[i]) + load[i]
+    for o in range(u.size):
+        for i in range(u.size):
+            for sub in range(SUBSTEPS):
+                when = int(np.floor(k + (sub + 0.5) / SUBSTEPS - dead[o, i]))
+                push = (flow[when, i] if when >= 0 else 0.0) * (1 + ring) - ring * slow[o, i]
+                before = fast[o, i]
+                push -= (
+                    friction * np.sign(before) if before else min(max(push, -friction), friction)
+                )
+                fast[o, i] += (push - before) * -np.expm1(-1 / SUBSTEPS / second[o, i])
+                if friction and before * fast[o, i] < 0:
+                    fast[o, i] = 0.0
+                rate = (fast[o, i] - leak * slow[o, i]) / lag[o, i]
+                slow[o, i] += rate / SUBSTEPS
+                out[o, i] = gain[o, i] * (slow[o, i] + lead * rate)
+
+
+@njit(cache=True)
+def _run(drive, load, upset, pi, terms):
     rows, size = drive.shape
     u, y, flow = drive.copy(), np.zeros((rows, size)), np.zeros((rows, size))
-    fast, slow, out = np.zeros((size, size)), np.zeros((size, size)), np.zeros((size, size))
-    valve, integral = np.zeros(size), np.zeros(size)
+    stages, valve, integral = np.zeros((3, size, size)), np.zeros(size), np.zeros(size)
     for k in range(rows):
         for i in range(size):
-            y[k, i] = out[i].sum() + upset[k, i]
+            y[k, i] = stages[2, i].sum() + upset[k, i]
             if len(pi):
                 integral[i] += pi[i, 1] * (drive[k, i] - y[k, i])
                 u[k, i] = pi[i, 0] * (drive[k, i] - y[k, i]) + integral[i]
-            if abs(u[k, i] - valve[i]) >= stick:
-                valve[i] = u[k, i]
-            flow[k, i] = (np.expm1(curve * valve[i]) / curve if curve else valve[i]) + load[k, i]
-        for o in range(size):
-            for i in range(size):
-                for sub in range(SUBSTEPS):
-                    when = int(np.floor(k + (sub + 0.5) / SUBSTEPS - dead[o, i]))
-                    push = (flow[when, i] if when >= 0 else 0.0) * (1 + ring) - ring * slow[o, i]
-                    before = fast[o, i]
-                    push -= (
-                        friction * np.sign(before)
-                        if before
-                        else min(max(push, -friction), friction)
-                    )
-                    fast[o, i] += (push - before) * -np.expm1(-1 / SUBSTEPS / second[o, i])
-                    if friction and before * fast[o, i] < 0:
-                        fast[o, i] = 0.0
-                    rate = (fast[o, i] - leak * slow[o, i]) / lag[o, i]
-                    slow[o, i] += rate / SUBSTEPS
-                    out[o, i] = gain[o, i] * (slow[o, i] + lead * rate)
+        _advance(k, u[k], load[k], stages, flow, valve, terms[0], terms[1])
     return u, y
 
 
@@ -150,6 +175,7 @@ class Trial:
     """`u`, `y` and `r` are in the user's units, which are `u_unit` and `y_unit` of the plant's.
 
     Any further columns of `u` are idle. `fresh` is another input, with the readings it gives.
+    The outputs rest at `level`, and have this `noise`, in the plant's units.
     """
 
     plant: Plant
@@ -161,6 +187,8 @@ class Trial:
     u_unit: float
     y_unit: float
     fresh: tuple[np.ndarray, np.ndarray]
+    level: float
+    noise: float
 
     @property
     def informative(self):
@@ -251,7 +279,17 @@ def trial(seed):
     r = y_unit * (level + drive) if closed and rng.random() < 0.5 else None
     fresh = 50 + u_unit * fresh[0], y_unit * (level + fresh[1])
     return Trial(
-        plant, log, spoilers, 50 + u_unit * u, y_unit * (level + y), r, u_unit, y_unit, fresh
+        plant,
+        log,
+        spoilers,
+        50 + u_unit * u,
+        y_unit * (level + y),
+        r,
+        u_unit,
+        y_unit,
+        fresh,
+        level,
+        unit * noise,
     )
 
 

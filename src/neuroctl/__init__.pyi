@@ -78,3 +78,4 @@ from .workflows.study import study as study
 __version__: str
 from .control.design.kinds import register_kind as register_kind
 from .control.design.scenarios import Scenarios as Scenarios
+from .control.review import UnsafeError as UnsafeError

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from neuroctl.control.guards import Guards
 from neuroctl.control.limits import bounds, per_signal, shaped
 from neuroctl.dynamics import DynamicModel
 from neuroctl.runtime.arrays import Floats
@@ -26,6 +27,7 @@ class Channels:
         logged: the lowest and highest logged value of each of `inputs + outputs`, if known.
         periods: at which each output wraps, or 0; None if none does.
         time_unit: that of `dt`, if a model stated it.
+        guards: None switches them all off.
     """
 
     inputs: tuple[str, ...]
@@ -40,6 +42,7 @@ class Channels:
     logged: Floats | None = None
     periods: Floats | None = None
     time_unit: str | None = None
+    guards: Guards | None = None
 
     def __post_init__(self) -> None:
         if not self.manipulated or not self.controlled:
@@ -63,6 +66,8 @@ class Channels:
             shaped(self, "logged", 2, len(self.inputs) + len(self.outputs))
         if self.periods is not None:
             shaped(self, "periods", len(self.outputs))
+        if self.guards and self.guards.effects.shape != self._guarded:
+            raise InputError("The controller's guards do not fit its signals. Design it again.")
 
     @classmethod
     def plain(
@@ -99,7 +104,15 @@ class Channels:
         known = logged, own.periods, own.time_unit
         return cls(own.inputs, own.outputs, inputs, outputs, (), own.dt, *box, *known)
 
+    @property
+    def _guarded(self) -> tuple[int, int]:
+        return len(self.manipulated), len(self.disturbances) + len(self.measured)
+
     @cached_property
+    def active_guards(self) -> Guards:
+        return self.guards or Guards.off(*self._guarded)
+
+    @property
     def limits(self) -> Floats:
         """Rows LOW, HIGH and RATE, as kernels read them."""
         return np.array([self.low, self.high, self.rate])

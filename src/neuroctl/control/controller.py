@@ -1,6 +1,7 @@
 """What every controller does in Python: checked signals in, a move out, and a state to save."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -8,10 +9,24 @@ import numba
 import numpy as np
 
 from neuroctl.control.channels import Channels
-from neuroctl.control.laws.shell import LAST, LEAST, MOST, OK, RATE, STATUS_TABLE, Shell
+from neuroctl.control.laws import actuators, ports, sensors
+from neuroctl.control.laws.shell import (
+    KNOWN,
+    LAST,
+    LEAST,
+    MOST,
+    NOT_RESET,
+    OK,
+    RATE,
+    STATUS_TABLE,
+    Shell,
+)
+from neuroctl.control.limits import bounds, per_signal
+from neuroctl.control.review import Review
+from neuroctl.control.safety import check_actuators, guard_facts
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
-from neuroctl.runtime.summary import Summarised, Table
+from neuroctl.runtime.summary import Summarised, Summary, Table
 
 STATUSES = tuple(status for _, status, _ in STATUS_TABLE)
 _MARGIN = 0.05
@@ -61,7 +76,24 @@ def new_shell(channels: Channels) -> Shell:
     held[: proposal.size] = np.clip(0.0, *channels.limits[:RATE])
     if channels.logged is not None:
         held[proposal.size :] = channels.ranges[:, proposal.size : held.size].mean(axis=0)
-    return Shell(channels.limits, table, r, y, d, proposal, held, np.zeros(1), angles)
+    guards, n_mv = channels.active_guards, proposal.size
+    return Shell(
+        channels.limits,
+        table,
+        r,
+        y,
+        d,
+        proposal,
+        held,
+        np.zeros(1),
+        angles,
+        guards.sensor_table(table[LEAST:, n_mv:]),
+        np.zeros((sensors.HISTORY, d.size + y.size)),
+        guards.actuator_table(channels.ranges[:, :n_mv]),
+        np.zeros((actuators.MEMORY, n_mv)),
+        np.zeros(3),
+        float(min(guards.patience, sensors.NONE)),
+    )
 
 
 class Controller(Summarised):
@@ -74,21 +106,64 @@ class Controller(Summarised):
         inputs: the names of the inputs that it moves.
         outputs: the names of the outputs that it controls.
         status: how the last step went; one of `STATUSES`.
+        review: what its trial on the model found, if it had one.
     """
 
+    review: Review | None = None
+
     @classmethod
-    def of(cls, channels: Channels, settings: Any) -> Self:
+    def of(cls, channels: Channels, settings: Any, review: Review | None = None) -> Self:
         """A controller from settings that are ready made."""
         controller = cls.__new__(cls)
-        controller._assemble(channels, settings)
+        controller._assemble(channels, settings, review)
         return controller
 
-    def _assemble(self, channels: Channels, settings: Any) -> None:
-        self.channels, self.settings, self.shell = channels, settings, new_shell(channels)
+    def _assemble(self, channels: Channels, settings: Any, review: Review | None = None) -> None:
+        self._sealed = False
+        self.channels, self.settings, self.review = channels, settings, review
         self.inputs, self.outputs, self.dt = channels.manipulated, channels.controlled, channels.dt
-        self.status = STATUSES[OK]
-        self._u = self.shell.held[: len(channels.manipulated)]
+        self.shell, self._code = new_shell(channels), [OK]
+        self._u = self.shell.drives[actuators.SENT]
         self._reset, self._step = self._build()
+        ports.take_over(self.shell, self._reset, False)
+        self._sealed = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name[0] != "_" and name not in ("limits", "rate") and vars(self).get("_sealed"):
+            raise AttributeError(
+                f"A controller's {name} cannot be set; only its limits and rate can. "
+                "Design a new one with that setting, and reset it at the present move."
+            )
+        super().__setattr__(name, value)
+
+    @property
+    def status(self) -> str:
+        return STATUSES[self._code[0]]
+
+    @property
+    def limits(self) -> tuple[Any, Any]:
+        """(low, high). New ones may be set at any time, and hold from the next step."""
+        return _plain(self.channels.low), _plain(self.channels.high)
+
+    @limits.setter
+    def limits(self, limits: Any) -> None:
+        low, high = bounds(limits, self.inputs, "limits")
+        self._change(low=low, high=high)
+
+    @property
+    def rate(self) -> Any:
+        """The largest change of each move in one sample. It may be set like the limits."""
+        return _plain(self.channels.rate)
+
+    @rate.setter
+    def rate(self, rate: Any) -> None:
+        self._change(rate=per_signal(rate, self.inputs, "rate", np.inf))
+
+    def _change(self, **limits: Any) -> None:
+        state, channels = self.to_state(), replace(self.channels, **limits)
+        check_actuators(channels.active_guards, channels)
+        self._assemble(channels, self.settings, self.review)
+        self._restore(state)
 
     def _build(self) -> tuple[Callable[[], Any], Callable[[], int]]:
         """Make the law's arrays, and return its reset and its step, usually made by `bind`.
@@ -104,7 +179,7 @@ class Controller(Summarised):
     @property
     def u(self) -> Any:
         """The move in force."""
-        return self._u.item() if self._u.size == 1 else self._u.copy()
+        return _plain(self._u)
 
     def reset(self, u: Any, y: Any) -> None:
         """Take over a plant that rests here. `u` holds all of the model's inputs."""
@@ -114,12 +189,8 @@ class Controller(Summarised):
         both = np.concatenate([inputs, readings])
         if not ((shell.ranges[LEAST] <= both) & (both <= shell.ranges[MOST])).all():
             raise InputError(f"u is {u!r} and y is {y!r}. Reset at finite, plausible values.")
-        shell.held[:], shell.y[:], self.status = inputs, readings, STATUSES[OK]
-        self._rest()
-
-    def _rest(self) -> None:
-        self.shell.angles[LAST] = self.shell.y
-        self._reset()
+        shell.held[:], shell.y[:], self._code[0] = inputs, readings, OK
+        ports.take_over(shell, self._reset, True)
 
     def step(self, r: Any, y: Any, d: Any = None) -> Any:
         """The move u[k], from the set-points, readings and measured disturbances at k.
@@ -142,7 +213,12 @@ class Controller(Summarised):
             code = self._step()
         else:
             code = self._step_ahead(rows.reshape(-1, shell.r.size))
-        self.status = STATUSES[code]
+        if code == NOT_RESET:
+            raise InputError(
+                "The controller does not know the present move, so its first would be a bump. "
+                "Call reset(u, y) with the plant's inputs and readings before the first step."
+            )
+        self._code[0] = code
         return self._u.item() if self._u.size == 1 else self._u.copy()
 
     def _check_portable(self) -> None:
@@ -175,33 +251,69 @@ class Controller(Summarised):
         least, most = self.shell.ranges[LEAST:, : applied.size]
         if not ((least <= applied) & (applied <= most)).all():
             raise InputError(f"u is {u!r}. Give the finite, plausible move that was applied.")
-        self._u[:] = applied
+        ports.override(self.shell, applied)
 
-    def _limits_table(self) -> Table:
-        limits = np.where(np.isfinite(self.channels.limits), self.channels.limits, np.nan)
-        rows = [[name, *row] for name, row in zip(self.inputs, limits.T.tolist(), strict=True)]
-        return Table("Limits", ["input", "low", "high", "rate"], rows)
+    def read_back(self, position: Any) -> None:
+        """Before a step, say where the actuators report that they are. NaN is no report.
+
+        Unlike `override`, this leaves the law to go on from its own move.
+        """
+        ports.read_back(self.shell, _values(position, "position", self.inputs))
+
+    def _summary(self, title: str, tables: list[Table], facts: dict[str, Any]) -> Summary:
+        """With the limits, the guards, and what the trial found."""
+        columns = np.vstack([self.channels.limits, self.channels.active_guards.safe]).T
+        rows = np.where(np.isfinite(columns), columns, np.nan).tolist()
+        rows = [[name, *row] for name, row in zip(self.inputs, rows, strict=True)]
+        limits = Table("Limits", ["input", "low", "high", "rate", "safe"], rows)
+        facts = facts | guard_facts(self.channels) | (self.review.facts() if self.review else {})
+        verdict = self.review.warning if self.review else ""
+        return Summary(title, verdict, tables=[*tables, limits], facts=facts)
+
+    def _guard_memory(self) -> dict[str, Floats]:
+        return {
+            "history": self.shell.history,
+            "drives": self.shell.drives,
+            "alarm": self.shell.alarm,
+        }
 
     def _all_memory(self) -> dict[str, Floats]:
         angles = {} if self.channels.periods is None else {"angles": self.shell.angles[LAST]}
         return {"held": self.shell.held, "started": self.shell.started} | angles | self._memory()
 
     def to_state(self) -> dict[str, Any]:
-        state = {"channels": self.channels, "settings": self.settings, "status": self.status}
-        return state | {"memory": self._all_memory()}
+        state = {"channels": self.channels, "settings": self.settings, "review": self.review}
+        known = bool(self.shell.alarm[KNOWN])
+        guards = self._guard_memory() if self.channels.guards else {}
+        return state | {
+            "status": self.status,
+            "known": known,
+            "memory": self._all_memory() | guards,
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        controller = cls.of(state["channels"], state["settings"])
-        controller.status = STATUSES[STATUSES.index(state["status"])]
-        for name, array in controller._all_memory().items():
-            array[...] = np.reshape(state["memory"][name], array.shape)
-        if not np.isfinite(controller.shell.held).all():
-            raise InputError("The controller's last move is not finite. Design it again.")
+        controller = cls.of(state["channels"], state["settings"], state["review"])
+        controller._restore(state)
         return controller
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        memory, shell = state["memory"], self.shell
+        shell.held[:], shell.y[:] = np.reshape(memory["held"], shell.held.shape), np.nan
+        if not np.isfinite(shell.held).all():
+            raise InputError("The controller's last move is not finite. Design it again.")
+        ports.take_over(shell, self._reset, state["known"])
+        self._code[0] = STATUSES.index(state["status"])
+        guards = self._guard_memory() if self.channels.guards else {}
+        for name, array in (self._all_memory() | guards).items():
+            array[...] = np.reshape(memory[name], array.shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_state, (self.to_state(),)
+
+
+def _plain(values: Floats) -> Any:
+    return values.item() if values.size == 1 else values.copy()
 
 
 def _copied(value: Any, target: Floats) -> bool:

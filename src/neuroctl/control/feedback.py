@@ -77,7 +77,7 @@ class NetworkController(Controller):
         if (len(self.inputs), len(self.channels.measured)) != (1, 1):
             raise InputError(f"{s.kind} control is for one loop. Design it again.")
         self.observer = s.estimator.observer(self.channels, s.delay)
-        network = tapped(s.network, s.lags, s.channels)
+        network = tapped(s.network, s.lags.copy(), s.channels.copy())
         self.law = Feedback(network, int(s.delay), s.tuning, np.zeros(ISSUED + 1))
         parts = self.shell, self.observer, self.law
         return bind(feedback_reset, *parts), bind(feedback_step, *parts)
@@ -96,4 +96,4 @@ class NetworkController(Controller):
             "response time, samples": s.lead / s.approach,
             "measured disturbances": self.channels.disturbances,
         }
-        return Summary(TITLES[s.kind], tables=[self._limits_table()], facts=facts)
+        return self._summary(TITLES[s.kind], [], facts)

@@ -41,9 +41,9 @@ class KalmanFilter:
             rec.scaling.offset,
             rec.scaling.scale,
             np.array(channels.output_order, dtype=np.int64),
-            self.gain,
-            self.restart_gap,
-            self.rest,
+            self.gain.copy(),
+            self.restart_gap.copy(),
+            self.rest.copy(),
             _SETTLING if rec.states > readings else 0,
             rec.depth - 1,
             np.zeros((rec.depth + max(ahead, 1), len(rec.scaling))),
@@ -71,4 +71,6 @@ def kalman_gain(
         W = np.linalg.inv(np.eye(len(A)) + G @ P)
         F, G, P = F @ W @ F, G + F @ W @ G @ F.T, P + F.T @ P @ W @ F
     gain = P @ C.T @ np.linalg.inv(C @ P @ C.T + np.eye(len(C))) / noise
-    return np.asarray(gain.reshape(linear.lags + 1, n, len(C)))
+    full = np.zeros(((linear.lags + 1) * n, len(C)))
+    full[np.append(linear.cells, np.ones(n, bool))] = gain
+    return full.reshape(linear.lags + 1, n, len(C))

@@ -52,9 +52,10 @@ def bounds(limits: Any, names: Sequence[str], what: str) -> tuple[Floats, Floats
 
 
 def shaped(settings: Any, field: str, *shape: int, dtype: type = np.float64) -> Any:
-    """Make a frozen dataclass's field an array that kernels can trust to have this shape."""
+    """Make a frozen dataclass's field a read-only array of this shape. Kernels get copies."""
     values: np.ndarray = np.array(getattr(settings, field), dtype=dtype, order="C")
     if values.shape != shape or np.isnan(values).any():
         raise InputError(f"{field} has shape {values.shape} or NaN. Give numbers, shaped {shape}.")
+    values.flags.writeable = False
     object.__setattr__(settings, field, values)
     return values

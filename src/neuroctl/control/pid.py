@@ -1,15 +1,17 @@
 """PID control, with fixed gains or with a network that updates them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from neuroctl.control.channels import Channels
 from neuroctl.control.controller import Controller, bind, cells
+from neuroctl.control.guards import Guards
 from neuroctl.control.laws import pid as law
 from neuroctl.control.limits import per_signal, shaped
+from neuroctl.control.safety import Safety, basic_guards
 from neuroctl.dynamics.recurrence import LONGEST_LAG
 from neuroctl.network import Network, Transfer
 from neuroctl.runtime.arrays import Floats, Ints, default_names
@@ -18,6 +20,8 @@ from neuroctl.runtime.summary import Summary, Table
 
 UPDATERS = {"neuron-pid": law.NEURON, "bp-pid": law.BP, "rbf-pid": law.RBF}
 RBF_UNITS = 8
+_LOOP_GAIN = 0.2  # kp times a step response after two integral times is more, even if detuned.
+_SHORTEST_WAIT, _ROUNDING = 10, 1e-6  # In samples, and in units of the move.
 
 
 def gain_network() -> Network:
@@ -38,6 +42,8 @@ class Learning:
         duration: a step's summed squared error, over its size squared.
         weights: as they start.
         delay: the RBF identifier's dead time.
+        leak: the share of what was learnt that a step of set-point or load wears away, at a rate of 1.
+        dead_zone: the logarithm of a factor on the gains that is too small to act on.
     """
 
     kind: str
@@ -55,6 +61,8 @@ class Learning:
     echo: Floats
     weights: Floats
     delay: int
+    leak: float = 0.0
+    dead_zone: float = 0.0
 
     def __post_init__(self) -> None:
         loops, updater = len(self.least), choose("adaptive PID", self.kind, UPDATERS)
@@ -79,11 +87,14 @@ class Gains:
     smoothing: Floats
     kick: float = 0.0
     learning: Learning | None = None
+    weight: float = 1.0
 
     def __post_init__(self) -> None:
         loops = len(self.pairs)
         shaped(self, "pairs", loops, dtype=np.int64)
-        finite = np.isfinite(shaped(self, "gains", loops, 3)).all() and np.isfinite(self.kick)
+        finite = np.isfinite(shaped(self, "gains", loops, 3)).all() and np.isfinite(
+            self.kick + self.weight
+        )
         if not finite or (self.learning and len(self.learning.least) != loops):
             raise InputError(f"The gains are {self.gains}. Give finite ones for each loop.")
         if not ((shaped(self, "smoothing", loops) >= 0) & (self.smoothing < 1)).all():
@@ -99,12 +110,43 @@ def given_gains(
     return Gains(table[:, :3], pairs, table[:, 3], kick)
 
 
+def frequency_response(pid: "PID", w: Floats) -> np.ndarray:
+    """(frequencies, moves, outputs), from errors to moves, at `w` radians a sample."""
+    s, (kp, ki, kd), change = (
+        pid.settings,
+        pid.law.memory[:, law.GAINS : law.GAINS + 3].T,
+        1 - np.exp(-1j * w)[:, None],
+    )
+    terms = kp + ki / change + kd * (1 - s.smoothing) * change / (1 - s.smoothing * (1 - change))
+    gaps = pid.channels.active_guards.gap[len(pid.channels.disturbances) :]
+    response = np.zeros((w.size, len(pid.inputs), s.pairs.size), complex)
+    response[:, s.pairs, np.arange(s.pairs.size)] = terms * np.exp(-0.5j * w[:, None] * (gaps - 1))
+    return response
+
+
+def _guards(channels: Channels, gains: Floats) -> Guards:
+    """With no model, the plant is taken to be one for which these gains are a usual tuning."""
+    kp, ki, _ = gains.T
+    usual = kp * ki > 0
+    reset_time = np.divide(kp, ki, out=np.full(kp.size, np.inf), where=usual)
+    effect = np.divide(_LOOP_GAIN, kp, out=np.zeros(kp.size), where=usual)
+    return replace(
+        basic_guards(channels),
+        effects=np.diag(effect),
+        wait=2 * reset_time + _SHORTEST_WAIT,
+        faint=_ROUNDING * np.abs(effect),
+        main=np.arange(kp.size),
+    )
+
+
 class PID(Controller):
     """u[k] = u[k-1] + kp (e[k] - e[k-1]) + ki e[k] + kd (D[k] - D[k-1]).
 
     Gains are per sample, with one value for each loop, and input i controls output i.
     D[k] = smoothing D[k-1] + (1 - smoothing) (v[k] - v[k-1]), where v = kick r - y. So by default
     the derivative acts on the reading alone; `kick=1` gives the textbook's, on the error.
+    The proportional term acts on weight r - y. Further options are the guards' in `design`: `valid`,
+    `safe`, `patience`, `setpoint_limits`, `setpoint_rate`, `levels` and `dwell`.
     """
 
     settings: Gains
@@ -121,13 +163,17 @@ class PID(Controller):
         outputs: Sequence[str] | None = None,
         smoothing: Any = 0.0,
         kick: float = 0.0,
+        *,
+        weight: float = 1.0,
+        **safety: Any,
     ) -> None:
         loops = len(outputs or inputs or ()) or max(np.size(v) for v in (kp, ki, kd))
         names = inputs or default_names("u", loops), outputs or default_names("y", loops)
-        channels = Channels.plain(*names, dt, limits, rate)
-        self._assemble(
-            channels, given_gains(channels, np.arange(loops), kp, ki, kd, smoothing, kick)
-        )
+        asked = Safety(**safety)
+        channels = Channels.plain(*names, dt, asked.limits(limits), rate)
+        gains = given_gains(channels, np.arange(loops), kp, ki, kd, smoothing, kick)
+        guards = asked.applied(_guards(channels, gains.gains), channels)
+        self._assemble(replace(channels, guards=guards), replace(gains, weight=weight))
 
     def _build(self) -> tuple[Callable[[], Any], Callable[[], int]]:
         s, learning, loops = self.settings, self.settings.learning, len(self.outputs)
@@ -135,10 +181,11 @@ class PID(Controller):
             raise InputError(f"Give each of {list(self.outputs)} an input of its own.")
         tuning, memory = np.zeros((loops, law.TUNING)), np.zeros((loops, law.MEMORY))
         tuning[:, law.SMOOTHING], tuning[:, law.KICK] = s.smoothing, s.kick
+        tuning[:, law.WEIGHT] = s.weight
         memory[:, law.GAINS : law.GAINS + 3] = s.gains
         echo, weights, network = np.zeros((loops, 3, 0)), np.zeros((loops, 0)), gain_network()
         if learning:
-            echo, weights = learning.echo, learning.weights.copy()
+            echo, weights = learning.echo.copy(), learning.weights.copy()
             for column, values in {
                 law.SENSITIVITY: learning.sensitivity[:, None],
                 law.QUIET: learning.quiet[:, None],
@@ -149,12 +196,14 @@ class PID(Controller):
                 law.MOST_GAINS: learning.most,
                 law.RATES: learning.rates,
                 law.BALANCE: learning.balance,
+                law.LEAK: np.array([[learning.leak, learning.dead_zone]]),
+                law.TUNED: s.gains,
             }.items():
                 tuning[:, column : column + values.shape[1]] = values
         self.law = law.Loops(
             UPDATERS[learning.kind] if learning else None,
             bool(learning and learning.textbook),
-            s.pairs,
+            s.pairs.copy(),
             tuning,
             echo,
             network.layout,
@@ -177,7 +226,8 @@ class PID(Controller):
     @property
     def gains(self) -> Floats:
         """(loops, 3): each loop's kp, ki and kd as they are now."""
-        return self.law.memory[:, law.GAINS : law.GAINS + 3].copy()
+        rows = zip(self.law.tuning, self.law.memory, strict=True)
+        return np.array([[law.in_force(*loop, i) for i in range(3)] for loop in rows])
 
     def summary(self) -> Summary:
         s = self.settings
@@ -185,4 +235,5 @@ class PID(Controller):
         rows = [[self.inputs[i], y, *gains, smoothing] for i, y, gains, smoothing in loops]
         gains = Table("Gains per sample", ["input", "output", "kp", "ki", "kd", "smoothing"], rows)
         title = f"Adaptive PID ({s.learning.kind})" if s.learning else "PID"
-        return Summary(title, tables=[gains, self._limits_table()])
+        weight = {} if s.weight == 1 else {"set-point weight": s.weight}
+        return self._summary(title, [gains], weight)

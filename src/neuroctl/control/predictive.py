@@ -10,6 +10,7 @@ from neuroctl.control.controller import Controller, bind
 from neuroctl.control.kalman import KalmanFilter
 from neuroctl.control.laws.predictive import Planner, predictive_reset, predictive_step
 from neuroctl.control.laws.qp import new_qp
+from neuroctl.control.laws.sensors import NONE
 from neuroctl.control.limits import shaped
 from neuroctl.network.simd import padded
 from neuroctl.runtime.arrays import Floats, Ints
@@ -30,6 +31,8 @@ class PredictiveSettings:
             ends the iterations.
         output_weights, output_limits, stiffness, slack: for each measured output. Stiffness is the
             weight on passing a limit, and an excess within the slack is not reported.
+        spare: (ways, manipulated), weighted combinations of the moves that the outputs leave free.
+        targets: where each move should rest, or infinity for where it was at the reset.
     """
 
     estimator: KalmanFilter
@@ -42,6 +45,8 @@ class PredictiveSettings:
     output_limits: Floats
     stiffness: Floats
     slack: Floats
+    spare: Floats | None = None
+    targets: Floats | None = None
 
     def __post_init__(self) -> None:
         n_mv, measured = np.size(self.move_penalty), self.estimator.gain.shape[2]
@@ -60,6 +65,9 @@ class PredictiveSettings:
         for name in ("output_weights", "stiffness", "slack"):
             shaped(self, name, measured)
         shaped(self, "output_limits", 2, measured)
+        if self.spare is not None:
+            shaped(self, "spare", len(self.spare), n_mv)
+            shaped(self, "targets", n_mv)
 
 
 class MPC(Controller):
@@ -79,15 +87,20 @@ class MPC(Controller):
         soft = np.vstack([(s.output_limits - o.offset[o.measured]) / outputs, stiffness])
         self.qp = new_qp(n_mv, s.knots.size, s.horizon, soft)
         rows, size = 1 << (int(rec.slots[0].max(initial=1)) - 1).bit_length(), s.knots.size * n_mv
+        spare = np.zeros((0, n_mv)) if s.spare is None else s.spare * inputs
+        targets = np.full(n_mv, np.inf) if s.targets is None else s.targets
+        targets = rec.input_scaling[:n_mv].apply(targets).clip(max=NONE)
         self.law = Planner(
-            s.knots,
+            s.knots.copy(),
             np.interp(np.arange(s.horizon + 1), s.knots, np.arange(s.knots.size)),
-            np.array([s.move_penalty * inputs**2, s.tolerance / inputs]),
+            np.array([s.move_penalty * inputs**2, s.tolerance / inputs, targets]),
             np.array([s.output_weights * outputs**2, s.slack / outputs]),
             delay,
             int(s.iterations),
             np.zeros(size),
             np.zeros((s.horizon, len(self.outputs))),
+            spare,
+            np.zeros((2, n_mv)),
             np.zeros((rows, rec.states)),
             padded(rows, rec.states, size),
             padded(o.machine.network.values.size, size),
@@ -98,7 +111,8 @@ class MPC(Controller):
 
     def _memory(self) -> dict[str, Floats]:
         o = self.observer
-        return {"tape": o.tape[: o.now + 1], "disturbance": o.disturbance, "plan": self.law.plan}
+        own = {"tape": o.tape[: o.now + 1], "disturbance": o.disturbance, "plan": self.law.plan}
+        return own | ({"resting": self.law.resting} if self.law.spare.size else {})
 
     def _previewing(self) -> tuple[Floats, Callable[[], int]]:
         return self.law.targets, self._preview
@@ -128,5 +142,5 @@ class MPC(Controller):
             "most iterations": s.iterations,
             "measured disturbances": self.channels.disturbances,
         }
-        tables = [self._limits_table(), Table("Outputs", ["output", "weight", "low", "high"], rows)]
-        return Summary("Predictive controller", tables=tables, facts=facts)
+        outputs = Table("Outputs", ["output", "weight", "low", "high"], rows)
+        return self._summary("Predictive controller", [outputs], facts)

@@ -8,7 +8,7 @@ import numpy as np
 from neuroctl.dynamics.recurrence import Recurrence
 from neuroctl.network import sample
 from neuroctl.network.tape import WHOLE, Machine, evaluate
-from neuroctl.runtime.arrays import Floats, Ints
+from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.jit import leaf
 
 
@@ -24,25 +24,37 @@ def _differentiate(m: Machine, tape: Floats, states: Floats, slopes: Floats) -> 
 
 @dataclass(frozen=True, eq=False)
 class Jacobian:
-    """`slopes[lag, state, channel]`, and the `states` that follow a history of one constant row."""
+    """`slopes[lag, state, channel]`, and the `states` that follow a history of one constant row.
+
+    `depths` are the longest lags at which each state is read, and at least 1.
+    """
 
     states: Floats
     slopes: Floats
-    lags: int
+    depths: Ints
 
     @classmethod
     def at(cls, rec: Recurrence, row: Floats) -> "Jacobian":
         states, slopes = np.zeros(rec.states), np.zeros((rec.depth + 1, rec.states, row.size))
         _differentiate(rec.machine(), np.tile(row, (rec.depth + 1, 1)), states, slopes)
-        return cls(states, slopes, int(rec.slots[0].max(initial=1)))
+        return cls(states, slopes, np.bincount(rec.slots[1], minlength=rec.states).clip(1))
+
+    @property
+    def lags(self) -> int:
+        return int(self.depths.max())
+
+    @property
+    def cells(self) -> Bools:
+        """Which of the states at lags 0, 1... must be remembered."""
+        return np.asarray(np.arange(self.lags)[:, None] < self.depths).ravel()
 
     @cached_property
     def transition(self) -> Floats:
-        """The matrix that moves the states at lags 0, 1... on by one sample."""
+        """The matrix that moves those cells on by one sample."""
         n = self.states.size
         A = np.eye(n * self.lags, k=-n)
         A[:n] = np.hstack(list(self.slopes[1 : self.lags + 1, :, :n]))
-        return A
+        return np.asarray(A[np.ix_(self.cells, self.cells)])
 
     @cached_property
     def poles(self) -> np.ndarray:

@@ -19,6 +19,7 @@ from neuroctl.dynamics.process import (
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, positive_number
 
+DRAWS = 200  # Models in an ensemble, besides the nominal one.
 MEASURES = "gain", "lag", "second_lag", "dead_time", "damping"
 
 

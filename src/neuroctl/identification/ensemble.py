@@ -16,13 +16,13 @@ from neuroctl.dynamics.process import (
     SELF_REGULATING,
     UNSTABLE,
 )
+from neuroctl.dynamics.uncertainty import DRAWS
 from neuroctl.identification.evidence import Evidence
 from neuroctl.identification.process.fitting import ProcessFit
 from neuroctl.identification.process.likelihood import NOISES, TIME
 from neuroctl.identification.process.structure import blank, price, step_model
 from neuroctl.runtime.arrays import Floats, Ints
 
-DRAWS = 200
 _NEGLIGIBLE = 0.02  # A rival's weight, and an input's effect beside the largest.
 # Rival forms are weighed at this temperature, since none of them is the plant's own.
 _TEMPERATURE = 2.0

@@ -177,7 +177,10 @@ def examine(log: Log, known: Sequence[Knowledge]) -> Examination:
         for own, sign in zip(known, signs, strict=True)
     ]
     in_loop = log.setpoints is not None and (log.mode is None or log.mode.any())
-    regulated, scaled = laws.any(axis=0) | (in_loop and len(moving) == 1), scaled_runs(few, scaling)
+    regulated, scaled = (
+        np.logical_or(laws.any(axis=0), in_loop and len(moving) == 1),
+        scaled_runs(few, scaling),
+    )
     evidence = _evidence(scaled, given, regulated, lawless=not laws.any())
     unexcited = _unexcited(log, laws, evidence, record(scaled).u)
     odd = [

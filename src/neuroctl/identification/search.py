@@ -91,7 +91,8 @@ class Search:
     def run(self, joint: Sequence[Proposal], work: float) -> Outcome:
         """`joint` are models of all outputs together. `work` is in `neural.epoch_work`'s unit."""
         folds, own = self.folds, self.folds.evidence
-        linear, tried, starts, choice = Choice.of(self.reference), [self.reference], [], None
+        linear, tried = Choice.of(self.reference), [self.reference]
+        starts, choice = list[Proposal](), None
         if not self.finished:
             tried, starts = self._linear_models(joint)
             blend = among_linear(tried, min(self.size, _MOST_IN_A_LINEAR_BLEND))

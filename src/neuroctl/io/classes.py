@@ -17,6 +17,8 @@ _MODULES = {
     "control.design.predictive": "PredictiveController",
     "control.predictive": "PredictiveSettings",
     "control.channels": "Channels",
+    "control.guards": "Guards",
+    "control.review": "Review",
     "identification.narx": "NARX",
     "identification.statespace": "StateSpace",
     "dynamics.model": "Fit",

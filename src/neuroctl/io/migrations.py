@@ -46,6 +46,9 @@ def _named(cells: Any, names: str) -> State:
 def _from_1(tag: str, state: State) -> tuple[str, State]:
     if tag in ("PredictiveController", "NetworkController"):
         state["memory"]["disturbance"] = state["memory"].pop("drift")
+    if "memory" in state and "wiring" in state:  # A step that failed also left it unstarted.
+        known = bool(state["memory"]["started"].any()) or state["status"] == "solver failed"
+        state |= {"review": None, "known": known}
     if tag in _CELLS_1:
         memory = state["memory"]
         memory |= _named(memory.pop("memory"), _CELLS_1[tag])

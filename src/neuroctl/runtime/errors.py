@@ -22,13 +22,13 @@ class NeuroctlWarning(UserWarning):
     """A result was returned, but the user should know something about it."""
 
 
-def warn(message: str) -> None:
+def warn(message: str, kind: type[NeuroctlWarning] = NeuroctlWarning) -> None:
     """Give a `NeuroctlWarning` that points at the user's own line."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, NeuroctlWarning, stacklevel=level)
+    warnings.warn(message, kind, stacklevel=level)
 
 
 def is_auto(value: object) -> bool:

@@ -28,7 +28,6 @@ from neuroctl.training import Rule, Stopping, as_rule, train
 _SAMPLES = 500
 _RUNS = 40
 _DECAY = 1e-2
-_HEAVY = 2e6  # Beyond this much arithmetic for each set-point, tuning is cut down.
 _APPROACHES = (0.06, 0.12, 0.25, 0.4, 0.65, 1.0)
 _INTEGRALS = (0.03, 0.06, 0.12, 0.25, 0.5, 1.0)
 _SPEEDS = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
@@ -212,8 +211,6 @@ def network_policy(
     """Train a network for each lead that is tried, and tune the rest of the law around it."""
     analysis = scenarios.analysis
     require_suitable(analysis, kind)
-    if analysis.dwell * analysis.delay * (analysis.rec.network.weights.size + 100) > _HEAVY:
-        scenarios = Scenarios(analysis, int(scenarios.rng.integers(2**31)), brief=True)
     training = NetworkTrainer(scenarios, kind, hidden, trainer)
     learn, estimator = cache(training.learn), cache(analysis.estimator)
     lags = training.lags + analysis.delay * (training.channels == training.u)
@@ -238,9 +235,9 @@ def network_policy(
             0.05 / slope,
         )
 
-    def score(lead: float, ceiling: float, *settings: float) -> float:
+    def score(lead: float, *settings: float) -> float:
         candidate = NetworkController.of(analysis.channels, policy(lead, *settings))
-        return scenarios.score_in_place(candidate, ceiling=ceiling)
+        return scenarios.score_in_place(candidate)
 
     rise = analysis.rise - analysis.delay
     leads = sorted({int(np.clip(rise * share, 1, 200)) for share in (0.06, 0.12, 0.25, 0.5, 1, 2)})
@@ -253,5 +250,5 @@ def network_policy(
         return descend(partial(score, lead), choices, (4, 2, 3), (5, 4, 3))
 
     near = [[int(np.abs(np.array(leads) - share * rise).argmin())] for share in (0.6, 0.15)]
-    (best,) = descend(lambda _, lead: tuned(lead)[0], [leads], *near)[1]
+    (best,) = descend(lambda lead: tuned(lead)[0], [leads], *near)[1]
     return policy(best, *tuned(best)[1])

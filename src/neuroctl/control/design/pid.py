@@ -1,58 +1,70 @@
-"""Optimising fixed PID gains on a model."""
+"""Tuning fixed PID gains on a model."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 
-from neuroctl.control.controller import bind
-from neuroctl.control.design.scenarios import Scenarios, Simulation, present
-from neuroctl.control.laws.pid import GAINS, SMOOTHING, Loops, pid_step
-from neuroctl.control.laws.shell import Shell
+from neuroctl.control.design.scenarios import Scenarios, simplex_search
+from neuroctl.control.laws.pid import GAINS, SMOOTHING
 from neuroctl.control.pid import PID, Gains
 from neuroctl.runtime.arrays import Floats
-from neuroctl.runtime.jit import leaf
+
+_GAINS, _RESETS = (0.1, 0.3, 1.0), (0.3, 1.0, 3.0)  # Starts, as factors on the textbook PI's.
+_CALLS = 30  # For each setting, in each of two searches.
+# The filter time over the derivative time. PID blocks commonly allow 1/20 to 1.
+_FILTERS = 0.05, 1.0
+_WORTH_A_DERIVATIVE = 0.97  # The score with one, over that of the best PI.
 
 
-@leaf
-def _play(simulation: Simulation, shell: Shell, loops: Loops) -> None:
-    for _ in range(len(simulation.r)):
-        present(simulation, shell)
-        pid_step(shell, loops)
+def tune_gains(scenarios: Scenarios, kind: str, derivative: bool | None = None) -> Gains:
+    """The gains with the best score. By default they have a derivative only if that pays."""
+    pi, score = _search(scenarios, kind, None)
+    if derivative is False or scenarios.analysis.gaps.max() > 1 or scenarios.analysis.averaging:
+        return pi
+    pid, better = _search(scenarios, kind, pi)
+    return pid if derivative or better < _WORTH_A_DERIVATIVE * score else pi
 
 
-def tune_gains(scenarios: Scenarios, kind: str) -> Gains:
-    """The gains with the best score: a coarse grid, and then the simplex method in logarithms."""
-    from scipy.optimize import minimize
-
+def _search(scenarios: Scenarios, kind: str, pi: Gains | None) -> tuple[Gains, float]:
+    """The best PI, from the textbook's; or the best PID, from that `pi`."""
     analysis, pairs = scenarios.analysis, scenarios.analysis.pair(kind)
-    scale, loops = analysis.rec.scaling.scale, np.arange(pairs.size)
-    size = np.abs(analysis.steps[: analysis.rise, loops, pairs]).max(axis=0).clip(min=1e-12)
-    sign = np.where(analysis.gains(analysis.centre)[loops, pairs] < 0, -1.0, 1.0)
-    unit = sign / size * scale[analysis.moves][pairs] / scale[analysis.controlled]
+    scale, tangents = analysis.rec.scaling.scale, analysis.loop_tangents(pairs)
+    kp, ti = np.transpose(
+        [t.pi(time) for t, time in zip(tangents, analysis.closed_loops, strict=True)]
+    )
+    kp = kp * scale[analysis.moves][pairs] / scale[analysis.controlled]
+    td = np.array([t.dead_time / 4 for t in tangents])
+    if pi:
+        kp, ti = pi.gains[:, 0], pi.gains[:, 0] / pi.gains[:, 1]
     pid = PID.of(analysis.channels, Gains(np.zeros((pairs.size, 3)), pairs, np.zeros(pairs.size)))
-    play = bind(_play, scenarios.simulation, pid.shell, pid.law)
 
     def unpack(logs: Floats) -> tuple[Floats, Floats]:
-        """From each loop's kp, integral time, derivative time and filter time."""
-        kp, ti, td, tf = np.exp(logs.clip(-12, 12).reshape(-1, 4)).T
-        gains = np.column_stack([kp, kp / ti.clip(max=8 * analysis.rise), kp * td])
-        return gains * unit[:, None], 1 - 1 / (1 + tf.clip(max=analysis.rise))
+        """From the factors on each loop's gain, integral time, derivative time and filter time."""
+        gain, reset, *rest = np.exp(logs.clip(-9, 9).reshape(-1, pairs.size))
+        lead, lag = (
+            (td * rest[0], td * rest[0] * (rest[1] / 2).clip(*_FILTERS))
+            if rest
+            else (0 * td, 0 * td)
+        )
+        reset = ti * np.minimum(reset, _RESETS[-1] ** 2)
+        return (kp * gain)[:, None] * np.column_stack([0 * td + 1, 1 / reset, lead]), lag / (
+            1 + lag
+        )
 
-    def score(logs: Any, ceiling: float = np.inf) -> float:
+    def score(logs: Floats) -> float:
         pid.law.memory[:, GAINS : GAINS + 3], pid.law.tuning[:, SMOOTHING] = unpack(logs)
-        return scenarios.score_in_place(pid, play, ceiling)
+        return scenarios.score_in_place(pid)
 
-    rise, best, start = analysis.rise, np.inf, np.zeros(4 * pairs.size)
-    grid = (0.03, 0.1, 0.3, 1, 3, 10, 30), (0.3 * rise, rise, 4 * rise), (0.03 * rise, 0.2 * rise)
-    for kp, ti, td in itertools.product(*grid):
-        logs = np.tile(np.log([kp, ti, td, 0.3 * td]), pairs.size)
-        if (value := score(logs, best)) < best:
-            best, start = value, logs
-    for size in (0.7, 0.3):
-        simplex = np.vstack([start, start + size * np.eye(start.size)])
-        options = {"initial_simplex": simplex, "xatol": 0.05, "fatol": 1e-3 * best}
-        options |= {"maxfev": 40 * start.size, "adaptive": True}
-        start = minimize(score, start, method="Nelder-Mead", options=options).x
-    gains, smoothing = unpack(start)
-    return Gains(gains, pairs, smoothing)
+    starts = [np.zeros(4)] if pi else np.log(list(itertools.product(_GAINS, _RESETS)))
+    best = min((np.repeat(start, pairs.size) for start in starts), key=score)
+    if analysis.averaging:  # The zone has set its pace.
+        best, sizes = 0 * best, []
+    elif pairs.size > 1:  # All loops together first, which is the quicker way to get near.
+        shared = simplex_search(lambda x: score(x.repeat(pairs.size)), best[:: pairs.size], 0.5, 40)
+        best, sizes = shared.repeat(pairs.size), [0.3]
+    else:
+        sizes = [0.5, -0.2]
+    for size in sizes:
+        best = simplex_search(score, best, size, _CALLS * best.size)
+    gains, smoothing = unpack(best)
+    return Gains(gains, pairs, smoothing), score(best)

@@ -6,6 +6,8 @@ import numpy as np
 
 from neuroctl.control.design.pid import tune_gains
 from neuroctl.control.design.scenarios import Scenarios
+from neuroctl.control.design.simulation import run
+from neuroctl.control.design.trial import tour
 from neuroctl.control.pid import PID, RBF_UNITS, Gains, Learning, gain_network
 from neuroctl.network.starts import small_uniform
 from neuroctl.runtime.arrays import Floats, Ints
@@ -15,6 +17,7 @@ _RATES = {"neuron-pid": 0.3, "bp-pid": 0.05, "rbf-pid": 0.3}
 _LONGEST_ECHO = 256
 _POINTS = 4096
 _WIDTH = 2.5
+_LEAK, _DEAD_ZONE = 0.3, 0.25
 
 
 def adaptive_gains(scenarios: Scenarios, kind: str, learning: float) -> Gains:
@@ -51,6 +54,8 @@ def adaptive_gains(scenarios: Scenarios, kind: str, learning: float) -> Gains:
         echo,
         weights,
         analysis.lag,
+        _LEAK,
+        _DEAD_ZONE,
     )
     return replace(tuned, learning=settings)
 
@@ -120,12 +125,13 @@ def _balance(echo: Floats) -> tuple[float, Floats]:
 
 def _identifiers(scenarios: Scenarios, tuned: Gains, scaling: Floats) -> tuple[Floats, Floats]:
     """RBF identifiers with a unit at each corner of a cube, fitted to the tuned loops' run."""
-    scenarios.run(PID.of(scenarios.analysis.channels, tuned))
-    simulation, delay = scenarios.simulation, scenarios.analysis.lag
+    analysis = scenarios.analysis
+    simulation, delay = run(tour(analysis), PID.of(analysis.channels, tuned)), analysis.lag
     centres = 1.5 - 3.0 * (np.arange(RBF_UNITS)[:, None] >> np.arange(3) & 1)
     weights, slopes = [], []
     for j, (y_centre, y_scale, u_centre, u_scale) in enumerate(scaling):
-        readings = simulation.outputs[:, j] + simulation.noise[:, j]
+        noise = analysis.user_noise[j] * scenarios.rng.normal(size=len(simulation.r))
+        readings = simulation.outputs[:, j] + noise
         y = np.nan_to_num((readings - y_centre) / y_scale).clip(-9, 9)
         u = (simulation.moves[:, tuned.pairs[j]] - u_centre) / u_scale
         k = np.arange(delay + 2, len(y))

@@ -1,107 +1,187 @@
 """The predictive controller, with the choice of the settings that the user leaves open."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from neuroctl.control.channels import Channels
-from neuroctl.control.controller import Controller
 from neuroctl.control.design.analysis import PlantAnalysis
-from neuroctl.control.design.scenarios import Scenarios, descend
-from neuroctl.control.limits import amounts, bounds
+from neuroctl.control.design.protection import analysed, guarded
+from neuroctl.control.design.scenarios import Scenarios, simplex_search
+from neuroctl.control.design.sharing import spare_ways
+from neuroctl.control.design.trial import review
+from neuroctl.control.limits import amounts, bounds, per_signal
 from neuroctl.control.predictive import MOST_VARIABLES, MPC, PredictiveSettings
+from neuroctl.control.review import Review, UnsafeWarning
+from neuroctl.control.safety import Safety
 from neuroctl.dynamics.model import DynamicModel
 from neuroctl.network.simd import LANES
 from neuroctl.runtime.arrays import Floats, Ints
-from neuroctl.runtime.errors import InputError, positive_number, whole_number
+from neuroctl.runtime.errors import InputError, positive_number, warn, whole_number
 
 _KNOTS = 6
 _STIFFNESS = 300.0
 _TOLERANCE = 0.01
-_HEAVY = 4e6  # Beyond this much arithmetic for each set-point, tuning is cut down.
+_HEAVY = 2e7  # Beyond this much arithmetic in one test, tuning is cut down.
+_CALLS = 45, 20  # Scores that tuning takes, and if it is cut down.
+_HORIZON, _E_FOLDS = 3.0, 3.0  # In response times past the dead time; and of an unstable mode.
+_PROCESS_NOISE = 0.3  # As a share of the disturbance's, to start from.
+_AT_REST = 0.05  # The weight on spare inputs, beside that of the outputs on a move of their size.
+_ZONE_MARGIN = 0.03  # Of its width. With three noise deviations, it keeps readings inside a zone.
 
-# The grids that tuning searches. Penalties are shares of a move's summed squared effect.
-_PENALTIES = 10.0 ** np.arange(-5, 2.1, 0.5)
-_SPEEDS = 10.0 ** np.arange(-1.5, 3.1, 0.5)
-_PROCESS_NOISE = (0.0, 0.1, 0.3, 1.0, 3.0)
-_STARTS = (4, 4, 2, 1), (7, 2, 2, 2)
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has fixed; see `PredictiveController`. Limits are (2, measured outputs)."""
+
+    horizon: int | None
+    moves: int | None
+    move_penalty: Any
+    output_weights: Any
+    estimator_speed: float | None
+    iterations: int
+    output_limits: Floats
+    zones: Floats
+    targets: Any
+
+
+def _weights(analysis: PlantAnalysis, wishes: Wishes) -> Floats:
+    spans, count = analysis.user_span, len(analysis.controlled)
+    usual = (spans[:count].mean() / spans[:count]) ** 2 if wishes.move_penalty is None else 1.0
+    weights = np.zeros(spans.size)
+    weights[:count] = amounts(
+        wishes.output_weights, analysis.channels.controlled, "output_weights", usual
+    )
+    if not weights.any():
+        raise InputError("All output_weights are 0. Give at least one output a weight.")
+    # A level's loop gets slower as the fourth root of its weight.
+    weights[:count] *= (
+        np.where(analysis.levels, analysis.response / analysis.closed_loops, 1).clip(max=1) ** 4
+    )
+    return weights
+
+
+def _effects(analysis: PlantAnalysis, weights: Floats, samples: int) -> Floats:
+    """The cost in one sample of a unit step in each move, so many samples on; in the user's units."""
+    steps = np.abs(analysis.steps_at(analysis.centre, samples)).max(axis=0)
+    scale = analysis.rec.scaling.scale[analysis.measured]
+    whole = weights @ (steps * scale[:, None] * analysis.reach) ** 2
+    return np.asarray(np.maximum(whole, 0.01 * whole.max()) / analysis.user_reach**2)
+
+
+def _spare(
+    analysis: PlantAnalysis, wishes: Wishes, costs: Floats
+) -> tuple[Floats | None, Floats | None]:
+    """`PredictiveSettings.spare` and `targets`. `costs` are those of a unit error in each move."""
+    channels, reach = analysis.channels, analysis.user_reach
+    targets = per_signal(wishes.targets, channels.manipulated, "targets", np.inf)
+    given, gains = np.isfinite(targets), analysis.gains(analysis.centre) * analysis.reach
+    ways = spare_ways(gains / analysis.span[: len(gains), None], analysis.usable, given)
+    if given.any() and not len(ways):
+        raise InputError(
+            "There are targets, but every input is needed to hold the outputs. Control fewer "
+            "outputs, or leave the targets out."
+        )
+    if np.any(given & ((targets < channels.low) | (targets > channels.high))):
+        raise InputError(f"targets is {wishes.targets!r}. Give values within the limits.")
+    weight = np.sqrt(_AT_REST * np.mean(costs * reach**2))
+    return (weight * ways / reach, targets) if len(ways) else (None, None)
+
+
+def _with_zones(
+    analysis: PlantAnalysis, settings: PredictiveSettings, wishes: Wishes
+) -> PredictiveSettings:
+    """A zone is a soft limit. Only a level, which cannot rest by itself, is drawn to its set-point."""
+    zoned, count = np.isfinite(wishes.zones).any(axis=0), len(analysis.controlled)
+    width = np.fmin(wishes.zones[1] - wishes.zones[0], 2 * analysis.user_span)
+    margin = np.minimum(_ZONE_MARGIN * width + 3 * analysis.user_noise, width / 4)
+    inner = wishes.zones + np.outer([1, -1], margin)
+    weights = settings.output_weights.copy()
+    weights[:count] *= ~zoned[:count] | analysis.levels | (analysis.growth > 1)
+    return replace(
+        settings,
+        iterations=wishes.iterations,
+        output_weights=weights,
+        output_limits=np.array(
+            [
+                np.maximum(inner[0], wishes.output_limits[0]),
+                np.minimum(inner[1], wishes.output_limits[1]),
+            ]
+        ),
+        stiffness=np.where(zoned & (weights == 0), settings.output_weights, settings.stiffness),
+        slack=np.where(zoned, margin, settings.slack),
+    )
 
 
 def tune_predictive(
-    build: Callable[[PredictiveSettings], Controller],
-    analysis: PlantAnalysis,
-    output_limits: Floats,
-    horizon: int | None,
-    moves: int | None,
-    move_penalty: Any,
-    output_weights: Any,
-    estimator_speed: float | None,
-    iterations: int,
-    random_state: int,
-) -> PredictiveSettings:
-    """Search whichever settings are None, on scenarios without the output limits."""
+    analysis: PlantAnalysis, wishes: Wishes, random_state: int
+) -> tuple[PredictiveSettings, Review]:
+    """Search the settings that are left open, on scenarios without the output limits."""
     channels, spans, count = analysis.channels, analysis.user_span, len(analysis.controlled)
-    weights = np.zeros(spans.size)
-    usual = (spans[:count].mean() / spans[:count]) ** 2 if move_penalty is None else 1.0
-    weights[:count] = amounts(output_weights, channels.controlled, "output_weights", usual)
-    if not weights.any():
-        raise InputError("All output_weights are 0. Give at least one output a weight.")
-    shares = weights * spans**2
-    effect, estimator = _effect(analysis, shares), cache(analysis.estimator)
-    horizons = _horizons(analysis, horizon, moves)
-    packs = -(-analysis.n_mv * (moves or _KNOTS) // LANES)
-    row = np.count_nonzero(analysis.rec.network.weights) * packs + 130
-    heavy = bool(analysis.dwell * np.median(horizons) * row > _HEAVY)
-    scenarios = Scenarios(analysis, random_state, np.sqrt(shares / shares.max())[:count], heavy)
+    weights, horizon = _weights(analysis, wishes), _horizon(analysis, wishes)
+    shares, knots = weights * spans**2, _knots(analysis, horizon, wishes.moves)
+    scenarios = Scenarios(analysis, random_state, np.sqrt(shares / shares.max())[:count])
+    row = (
+        np.count_nonzero(analysis.rec.network.weights) * -(-analysis.n_mv * knots.size // LANES)
+        + 130
+    )
+    heavy = (
+        analysis.dwell * (horizon - analysis.delay) * row * len(scenarios.points) * count > _HEAVY
+    )
+    time = max(analysis.closed_loops.min(), 1.0)
+    effects = _effects(analysis, weights, int(analysis.response))
+    spare = _spare(analysis, wishes, effects * horizon)
+    fixed = wishes.move_penalty is not None and not hasattr(wishes.move_penalty, "keys")
+    free = np.array([not fixed, wishes.estimator_speed is None, True])
+    start = np.array(
+        [
+            (time / 4) ** 2,
+            wishes.estimator_speed or analysis.usual_estimator_speed(),
+            _PROCESS_NOISE,
+        ]
+    )
 
-    def plan(
-        penalty: float, speed: float, process_noise: float, length: float
-    ) -> PredictiveSettings:
+    def plan(logs: Floats) -> PredictiveSettings:
+        penalty, speed, process_noise = start * np.exp(np.eye(3)[:, free] @ logs.clip(-12, 12))
         return PredictiveSettings(
-            estimator(speed, process_noise),
-            int(length),
-            _knots(analysis, int(length), moves),
-            min(iterations, 1 if heavy else 3),
-            amounts(move_penalty, channels.manipulated, "move_penalty", penalty * effect),
+            analysis.estimator(speed, process_noise),
+            horizon,
+            knots,
+            min(wishes.iterations, 2 if analysis.curved else 1),
+            amounts(wishes.move_penalty, channels.manipulated, "move_penalty", penalty * effects),
             _TOLERANCE * analysis.user_reach,
             weights,
             np.outer([-np.inf, np.inf], np.ones(spans.size)),
             _STIFFNESS * shares.max() / spans**2,
             0.005 * spans + 3 * analysis.user_noise,
+            *spare,
         )
 
-    def score(ceiling: float, *settings: float) -> float:
-        return scenarios.score_in_place(build(plan(*settings)), ceiling=ceiling)
+    def score(logs: Floats) -> float:
+        return scenarios.score_in_place(MPC.of(channels, plan(logs)))
 
-    fixed = move_penalty is not None and not hasattr(move_penalty, "keys")
-    penalties, speeds = [0.01] if fixed else _PENALTIES.tolist(), _SPEEDS.tolist()
-    if estimator_speed is not None:
-        speeds = [positive_number("estimator_speed", estimator_speed)]
-    _, best = descend(score, (penalties, speeds, _PROCESS_NOISE, horizons), *_STARTS)
-    return replace(plan(*best), iterations=iterations, output_limits=output_limits)
-
-
-def _effect(analysis: PlantAnalysis, shares: Floats) -> Floats:
-    """The cost of the errors that a unit step in each move makes, in the user's units."""
-    steps = analysis.steps[: _horizons(analysis, None, None)[1]] / analysis.span[:, None]
-    whole = ((steps * analysis.reach) ** 2 * shares[:, None]).sum(axis=(0, 1))
-    return np.asarray(np.maximum(whole, 0.01 * whole.max()) / analysis.user_reach**2)
+    best = np.zeros(free.sum())
+    if not analysis.averaging:  # There, the zone has set the pace.
+        best = simplex_search(score, best, 1.2, _CALLS[int(heavy)] * best.size // 3)
+    tuned = replace(plan(best), iterations=wishes.iterations)
+    return _with_zones(analysis, tuned, wishes), review(scenarios, MPC.of(channels, tuned))
 
 
-def _horizons(analysis: PlantAnalysis, horizon: int | None, moves: int | None) -> list[int]:
-    """The horizons to try, which outlast the dead time and most of the rise."""
-    if horizon is not None:
-        if whole_number("horizon", horizon) <= analysis.delay:
+def _horizon(analysis: PlantAnalysis, wishes: Wishes) -> int:
+    """It outlasts the dead time, and the closed loop's answer."""
+    if wishes.horizon is not None:
+        if whole_number("horizon", wishes.horizon) <= analysis.delay:
             raise InputError(
-                f"The horizon is {horizon}, but a move takes {analysis.delay + 1} samples to show. "
-                f"Give at least {analysis.rise + 1}, or leave it out."
+                f"The horizon is {wishes.horizon}, but a move takes {analysis.delay + 1} samples to "
+                f"show. Give at least {analysis.rise + 1}, or leave it out."
             )
-        return [horizon]
-    length = int(np.clip(1.5 * (analysis.rise - analysis.lag), 10, 40))
-    return [analysis.lag + max(length * n // 2, moves or 1) for n in (1, 2, 4, 8)]
+        return wishes.horizon
+    dead_time = max(own.dead_time for own in analysis.tangents)
+    length = _HORIZON * analysis.response - analysis.delay
+    if analysis.growth > 1:
+        length = min(length, _E_FOLDS / np.log(analysis.growth))
+    return int(max(dead_time, analysis.delay + 1) + max(length, wishes.moves or 1, 10))
 
 
 def _knots(analysis: PlantAnalysis, horizon: int, moves: int | None) -> Ints:
@@ -131,6 +211,7 @@ class PredictiveController(MPC):
         noise: the deviation of each reading's noise; by default as in the log.
         estimator_speed: how fast readings correct the model, from about 0.03 to 1000.
         iterations: the most predictions in one step, which bounds its time.
+        speed, zones, targets, opposed, safety: as in `design`. Where that would refuse, this warns.
     """
 
     def __init__(
@@ -150,23 +231,35 @@ class PredictiveController(MPC):
         estimator_speed: float | None = None,
         iterations: int = 8,
         random_state: int = 0,
+        speed: float = 1.0,
+        zones: Any = None,
+        targets: Any = None,
+        opposed: Any = None,
+        **safety: Any,
     ) -> None:
-        iterations = whole_number("iterations", iterations)
-        channels = Channels.of(model, limits, rate, manipulated, controlled)
+        asked = Safety(**safety)
+        channels = Channels.of(model, asked.limits(limits), rate, manipulated, controlled)
         channels, soft = constrain_outputs(channels, output_limits)
-        plan = tune_predictive(
-            partial(self.of, channels),
-            PlantAnalysis(model, channels, noise),
-            soft,
+        analysis, zone_limits = analysed(model, channels, asked, noise, speed, zones, opposed)
+        wishes = Wishes(
             horizon,
             None if moves is None else whole_number("moves", moves),
             move_penalty,
             output_weights,
-            estimator_speed,
-            iterations,
-            random_state,
+            None
+            if estimator_speed is None
+            else positive_number("estimator_speed", estimator_speed),
+            whole_number("iterations", iterations),
+            soft,
+            zone_limits,
+            targets,
         )
-        self._assemble(channels, plan)
+        settings, found = tune_predictive(analysis, wishes, random_state)
+        self._assemble(guarded(analysis, asked, True), settings, found)
+        if found.faults:
+            warn(
+                f"This controller is not shown to be safe. {' '.join(found.faults)}", UnsafeWarning
+            )
 
 
 def constrain_outputs(channels: Channels, output_limits: Any) -> tuple[Channels, Floats]:

@@ -1,8 +1,8 @@
-"""The scenarios on which every kind is tuned.
+"""The one score on which every kind is tuned.
 
-The model stands in for the plant, through set-point steps across the range and a load step, with
-noisy readings. It is repeated with the gain too high, too low and with extra delay, and that is
-where the margin for model error comes from.
+At each operating point the model stands in for the plant, through a set-point step and a load step
+that leave the actuators some room. Errors are weighed against travel, in steps and under noise,
+which is counted in units of a textbook PI's. Ms is bounded on the model and on its plausible rivals.
 """
 
 import copy
@@ -12,111 +12,127 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neuroctl.control.controller import Controller, bind
+from neuroctl.control.controller import Controller
 from neuroctl.control.design.analysis import PlantAnalysis
-from neuroctl.control.laws.shell import Shell
-from neuroctl.control.pid import PID, given_gains
-from neuroctl.network.tape import WHOLE, Machine, advance
+from neuroctl.control.design.plausible import UNSTABLE, Plausible
+from neuroctl.control.design.response import transform
+from neuroctl.control.design.simulation import run, script
+from neuroctl.control.pid import PID, frequency_response, given_gains
 from neuroctl.runtime import progress
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.errors import InputError, whole_number
-from neuroctl.runtime.jit import leaf
 
-_LOAD = 0.1
-_MOVEMENT = 0.003
-_WORST = 10.0
+_STEP, _KICK, _LOAD = 0.2, 0.2, 0.1  # At most: of an output's span, and of an input's reach.
+_PROBE = 0.25  # Of that step: small enough to stay linear.
+_LOAD_TRAVEL = 1.3  # The textbook PI's, for a unit load.
+# The price of the cube of the travel. Where 1 % more travel buys 1 % less error, it stops at a
+# fifth more than the textbook PI's.
+_TRAVEL = 0.18
+_QUIET = 4  # Noise need not be calmer than a step's travel spread over this many dwells.
+_RESTLESS, _CALMER = 0.05, 0.7  # Where noise moves that PI by this share of its reach, allow less.
+_MS, _MS_POWER = 1.6, 0.7  # The bound at a speed of 1, and how its excess over 1 grows with speed.
+_PLAUSIBLE_MS = 1.5  # The excess allowed on plausible models, over that on the nominal one.
+_STRICTNESS = 5.0  # Powers of Ms over its bound, steep enough that no gain in error pays for it.
+_MEMBERS = 50, 12  # Of the ensemble, in tuning one loop and several.
+_WORST = 10.0  # An error or a move of so many ranges is a runaway, whatever its size.
 _ROLES = "manipulated", "disturbances", "controlled", "measured"
-CLOCK, DELAY = range(2)
 
 
-class Simulation(NamedTuple):
-    """A plant and its script. `moves` and `outputs` record the run, in the user's units.
+class Loop(NamedTuple):
+    """The sensitivity S, and K S from reading errors to moves, as (frequencies, signals, outputs).
 
-    Row k of `moves` is the move before sample k. `counts` holds the CLOCK and the extra DELAY.
+    Outputs are in units of their span, and moves of their reach.
     """
 
-    machine: Machine
-    offset: Floats
-    scale: Floats
-    measured: Ints
-    tape: Floats
-    r: Floats
-    noise: Floats
-    load: Floats
-    gain: Floats
-    counts: Ints
-    moves: Floats
-    outputs: Floats
+    sensitivity: np.ndarray
+    effort: np.ndarray
+
+    @property
+    def ms(self) -> float:
+        """The largest peak of any loop's sensitivity, with the others closed."""
+        return float(np.fmin(np.abs(np.einsum("fii->fi", self.sensitivity)).max(), UNSTABLE))
 
 
-@leaf
-def present(s: Simulation, shell: Shell) -> None:
-    """Apply the move in force, and hand the shell the next set-points and readings."""
-    k, states = s.counts[CLOCK], s.machine.states
-    row = len(s.tape) - len(s.r) + k
-    for i in range(shell.proposal.size):
-        s.moves[k, i] = shell.held[i]
-        move = s.moves[max(k - s.counts[DELAY], 0), i] - s.moves[0, i]
-        u = s.moves[0, i] + s.gain[0] * move + s.load[k, i]
-        s.tape[row - 1, states + i] = (u - s.offset[states + i]) / s.scale[states + i]
-    advance(s.machine, s.tape, row, WHOLE)
-    for j in range(s.measured.size):
-        channel = s.measured[j]
-        s.outputs[k, j] = s.tape[row, channel] * s.scale[channel] + s.offset[channel]
-        shell.y[j] = s.outputs[k, j] + s.noise[k, j]
-    for j in range(shell.r.size):
-        shell.r[j] = s.r[k, j]
-    s.counts[CLOCK] = k + 1
+class OperatingPoint:
+    """The tests at one resting point, and the travel that the textbook PI would need in them."""
+
+    def __init__(self, analysis: PlantAnalysis, row: Floats) -> None:
+        self.analysis, count, dwell = analysis, len(analysis.controlled), analysis.dwell
+        span, main, outputs = analysis.span[:count], analysis.main, np.arange(count)
+        self.plant = analysis.frequency_response(row) * analysis.reach / span[:, None]
+        gain, reset = np.transpose([t.pi(t.closed_loop) for t in analysis.tangents])
+        gain = gain * span / analysis.reach[main] / analysis.strength(row)
+        static = np.linalg.pinv(analysis.gains(row) * analysis.reach / span[:, None])
+        static = static * analysis.stable
+        inward = np.where(analysis.centre[analysis.moves] < row[analysis.moves], -1.0, 1.0)
+        steps = np.minimum(_STEP, _KICK / np.abs(gain)) * np.sign(gain) * inward[main]
+        steps[1::2] *= -1
+        steps /= max(np.abs(static @ steps).max() / _KICK, 1.0)
+        load = np.zeros((2 * dwell, analysis.n_mv))
+        load[dwell:, main] = -_LOAD * (inward * analysis.user_reach)[main]
+        level, self.sizes = analysis.setpoints(row), steps * analysis.user_span[:count]
+        r = level + self.sizes * (np.arange(2 * dwell) > 0)[:, None]
+        self.test = script(analysis, row, r, load)
+        self.probes = [
+            script(
+                analysis,
+                row,
+                np.tile(level, (dwell + 1, 1)),
+                errors=_PROBE * size * (np.arange(len(analysis.measured)) == j),
+            )
+            for j, size in zip(outputs, self.sizes, strict=True)
+        ]
+        gain, settled = np.abs(gain) * analysis.speed, np.abs(static @ steps)
+        kicks = (gain * np.abs(steps) - settled[main]).clip(0)
+        self.travel = settled.sum() + 2 * kicks.sum() + _LOAD_TRAVEL * _LOAD * np.unique(main).size
+        noise = np.hypot(gain, gain * (1 + 1 / reset)) * (analysis.noise / analysis.span)[:count]
+        noise *= np.maximum((1 + (noise / _RESTLESS) ** 2) ** -0.25, _CALMER)
+        self.noise_travel = noise.sum() + self.travel / (_QUIET * dwell)
+
+    def loop(self, controller: Controller) -> Loop:
+        """A PID's is worked out. Any other's is measured, by a small step in each reading."""
+        analysis, count = self.analysis, len(self.sizes)
+        span, reach = analysis.user_span[:count], analysis.user_reach
+        if isinstance(controller, PID):
+            law = frequency_response(controller, analysis.frequencies) * span / reach[:, None]
+            sensitivity = np.linalg.inv(np.eye(count) + self.plant @ law)
+            return Loop(sensitivity, law @ sensitivity)
+        errors, moves = [], []
+        for j, probe in enumerate(self.probes):
+            size, y, u = _PROBE * self.sizes[j] / span[j], probe.outputs[:, :count], probe.moves
+            run(probe, controller)
+            errors.append((y[:-1] - probe.r[0]) / span / size + (np.arange(count) == j))
+            moves.append((u[0] - u[1:]) / reach / size)
+        steps = (np.nan_to_num(np.stack(v, axis=2)).clip(-1e6, 1e6) for v in (errors, moves))
+        return Loop(*(transform(own, analysis.phasors) for own in steps))
 
 
 class Scenarios:
-    """Scores controllers: the IAE, plus a little for movement, over all the cases."""
+    """Scores controllers. `ms` is the bound on the nominal model, and `worst_ms` on plausible ones."""
 
     def __init__(
-        self,
-        analysis: PlantAnalysis,
-        random_state: int,
-        weights: Floats | None = None,
-        brief: bool = False,
+        self, analysis: PlantAnalysis, random_state: int, weights: Floats | None = None
     ) -> None:
-        """`weights` are the outputs' shares of the score. `brief` ones visit only the ends."""
-        self.analysis, rec, dwell = analysis, analysis.rec, analysis.dwell
+        """`weights` are the outputs' shares of the score."""
+        self.analysis, count = analysis, len(analysis.controlled)
         self.rng = np.random.default_rng(whole_number("random_state", random_state, 0))
-        levels = analysis.setpoints(
-            np.vstack([analysis.centre, analysis.tour[2:4] if brief else analysis.tour])
-        )
-        r = np.repeat(levels, [2, *[dwell] * (len(levels) - 2), 2 * dwell], axis=0)
-        self._travel = np.minimum(
-            np.ptp(analysis.channels.limits[:2], axis=0), 3 * analysis.user_reach
-        )
-        self._weights = np.ones(r.shape[1]) if weights is None else weights
-        noise = analysis.user_noise
-        load = np.zeros((len(r), analysis.n_mv))
-        load[-dwell:, 0] = _LOAD * analysis.user_reach[0]
-        self.simulation = Simulation(
-            rec.machine(),
-            rec.scaling.offset,
-            rec.scaling.scale,
-            np.array(analysis.measured, dtype=np.int64),
-            np.tile(analysis.centre, (rec.depth + len(r), 1)),
-            np.ascontiguousarray(r),
-            noise * self.rng.normal(size=(len(r), noise.size)),
-            load,
-            np.ones(1),
-            np.zeros(2, dtype=np.int64),
-            np.zeros_like(load),
-            np.zeros((len(r), noise.size)),
-        )
+        self.points = [OperatingPoint(analysis, row) for row in analysis.points]
+        self._weights = (np.ones(count) if weights is None else weights) / analysis.user_span[
+            :count
+        ]
         # Errors that linger count more, which rules out slow tails and lasting oscillation.
-        self._lateness = 1 + 2 * (np.arange(-2, len(r) - 2) % dwell / dwell) ** 2
-        self._start = rec.scaling.undo(analysis.centre)
-        # Gain, extra delay and the share of the score.
-        self.cases = [(1.0, 0, 0.55), (1.4, 0, 0.2), (1.0, analysis.late, 0.15), (0.7, 0, 0.1)]
-        if brief:
-            self.cases = [(0.85, 0, 0.7), (1.35, analysis.late, 0.3)]
+        self._lateness = 1 + 2 * np.linspace(0, 1, analysis.dwell) ** 2
+        excess = (_MS - 1) * analysis.speed**_MS_POWER
+        self.ms, self.worst_ms = 1 + excess, 1 + _PLAUSIBLE_MS * excess
+        self._plausible = self.plausible(_MEMBERS[count * analysis.n_mv > 1])
+
+    def plausible(self, count: int) -> Plausible:
+        own = self.analysis
+        dead_time = max(tangent.dead_time for tangent in own.tangents)
+        return Plausible(own.model, own.channels, own.frequencies, dead_time, count)
 
     @cached_property
-    def _pairs(self) -> Ints:
+    def pairs(self) -> Ints:
         return self.analysis.pair("PID")
 
     def pid(self, kp: Any, ki: Any = 0.0, kd: Any = 0.0, smoothing: Any = 0.0) -> PID:
@@ -125,61 +141,68 @@ class Scenarios:
         There is a loop for each controlled output, paired with an input as for kind="pid".
         """
         channels = self.analysis.channels
-        return PID.of(channels, given_gains(channels, self._pairs, kp, ki, kd, smoothing))
-
-    def run(
-        self,
-        controller: Controller,
-        gain: float = 1.0,
-        delay: int = 0,
-        play: Callable[[], None] | None = None,
-    ) -> Floats:
-        """One case; returns the errors. `play` is a compiled stand-in for the loop here."""
-        simulation, shell, analysis = self.simulation, controller.shell, self.analysis
-        simulation.gain[0], simulation.counts[:] = gain, (0, delay)
-        shell.held[:] = self._start[analysis.rec.states :]
-        shell.y[:] = self._start[analysis.measured]
-        shell.d[:] = shell.held[analysis.n_mv :]
-        controller._rest()
-        if play is None:
-            plant, step = bind(present, simulation, shell), controller._step
-            for _ in range(len(simulation.r)):
-                plant()
-                step()
-        else:
-            play()
-        return simulation.r - simulation.outputs[:, : shell.r.size]
+        return PID.of(channels, given_gains(channels, self.pairs, kp, ki, kd, smoothing))
 
     def score(self, controller: Controller) -> float:
         """Lower is better. The controller itself is left as it was."""
+        self.check(controller)
+        return self.score_in_place(copy.copy(controller))
+
+    def check(self, controller: Controller) -> None:
         own, given = self.analysis.channels, controller.channels
         if any(len(getattr(own, n)) != len(getattr(given, n)) for n in _ROLES):
             raise InputError(
                 f"The controller must move {list(own.manipulated)}, read {list(own.measured)} and "
                 f"take the disturbances {list(own.disturbances)}. Build it with scenarios.pid."
             )
-        return self.score_in_place(copy.copy(controller))
 
-    def score_in_place(
-        self,
-        controller: Controller,
-        play: Callable[[], None] | None = None,
-        ceiling: float = np.inf,
-    ) -> float:
-        """`score` for a controller that may be left in any state. Gives up beyond `ceiling`."""
-        total, analysis = 0.0, self.analysis
-        price = _MOVEMENT * min(analysis.rise, 30)
-        for gain, delay, share in self.cases:
-            with np.errstate(all="ignore"):
-                errors = np.abs(self.run(controller, gain, delay, play))
-                errors /= analysis.user_span[: errors.shape[1]]
-                errors = np.fmin(errors, _WORST) @ self._weights
-                moves = np.abs(np.diff(self.simulation.moves, axis=0))
-                moves = np.fmin(moves / self._travel, _WORST)
-            total += share * (errors @ self._lateness + price * moves.sum())
-            if total > ceiling:
-                break
-        return total
+    def score_in_place(self, controller: Controller) -> float:
+        """`score` for a controller that may be left in any state."""
+        with np.errstate(all="ignore"):
+            costs, excesses = np.transpose([self._at(point, controller) for point in self.points])
+        return float(np.exp(np.fmin(costs.mean() + _STRICTNESS * excesses.max(), 700)))
+
+    def _at(self, point: OperatingPoint, controller: Controller) -> tuple[float, float]:
+        """The logarithm of the cost, and that of the factor by which Ms passes its bounds."""
+        analysis, test, loop = self.analysis, run(point.test, controller), point.loop(controller)
+        count, w = test.r.shape[1], analysis.frequencies
+        noise = (analysis.noise / analysis.span)[:count]
+
+        def spread(response: np.ndarray) -> Floats:
+            return np.asarray(
+                np.sqrt(np.trapezoid(np.abs(response) ** 2, w, axis=0) @ noise**2 / np.pi)
+            )
+
+        span = analysis.user_span[:count]
+        errors = np.fmin(np.abs(test.r - test.outputs[:, :count]), _WORST * span) @ self._weights
+        jitter = spread(np.eye(count) - loop.sensitivity) * span @ self._weights
+        errors = errors.reshape(2, -1) @ self._lateness + jitter * analysis.dwell / 2
+        moves = np.fmin(np.abs(np.diff(test.moves, axis=0)) / analysis.user_reach, _WORST)
+        restless = spread(loop.effort * (1 - np.exp(-1j * w))[:, None, None]).sum()
+        travel = np.array([moves.sum() / point.travel, restless / point.noise_travel])
+        price = _TRAVEL * np.mean(travel**3)
+        cost = np.log(errors).mean() + (price if price < 1 else 1 + np.log(price))
+        peaks = np.sort(self._plausible.peaks(point.plant, loop.sensitivity))
+        worst = peaks[(np.array([0.85, 0.95]) * len(peaks)).astype(int)]
+        excess = np.log(np.maximum(worst / self.worst_ms, 1)).mean()
+        return float(cost), float(np.log(max(loop.ms / self.ms, 1)) + excess)
+
+
+def simplex_search(
+    score: Callable[[Floats], float], start: Floats, size: float, calls: int
+) -> Floats:
+    """Nelder and Mead's method, on settings that are logarithms."""
+    from scipy.optimize import minimize
+
+    done = iter(range(10 * calls))
+
+    def logged(settings: Floats) -> float:
+        progress.update("Tuning", min(next(done), calls - 1), calls)
+        return float(np.log(score(settings)))
+
+    options = {"initial_simplex": np.vstack([start, start + size * np.eye(start.size)])}
+    options |= {"xatol": 0.1, "fatol": 0.01, "maxfev": calls, "adaptive": start.size > 3}
+    return np.asarray(minimize(logged, start, method="Nelder-Mead", options=options).x)
 
 
 def descend(
@@ -187,13 +210,13 @@ def descend(
 ) -> tuple[float, list[float]]:
     """Search a grid one setting at a time, from the best of the indices in `starts`.
 
-    `score` takes the best score so far, and then one value from each list of `choices`.
+    `score` takes one value from each list of `choices`.
     """
     best = np.inf
 
     @cache
     def at(place: tuple[int, ...]) -> float:
-        return score(best, *(values[i] for values, i in zip(choices, place, strict=True)))
+        return score(*(values[i] for values, i in zip(choices, place, strict=True)))
 
     for start in starts:
         near = tuple(min(i, len(c) - 1) for i, c in zip(start, choices, strict=True))

@@ -7,7 +7,8 @@ disturbance settles only when the model agrees with the plant, which removes ste
 
 from typing import NamedTuple
 
-from neuroctl.control.laws.shell import Shell
+from neuroctl.control.laws.sensors import GAP, GOOD
+from neuroctl.control.laws.shell import Shell, age
 from neuroctl.network.sparse import SparseMachine, next_states
 from neuroctl.network.tape import WHOLE
 from neuroctl.runtime.arrays import Floats, Ints
@@ -73,6 +74,9 @@ def observe(o: Observer, shell: Shell, good: bool) -> bool:
         return True
     for j in range(o.measured.size):
         channel = o.measured[j]
+        if age(shell, j) == 0:
+            o.innovation[j] = 0.0
+            continue
         innovation = shell.y[j] - (tape[now, channel] * o.scale[channel] + o.offset[channel])
         if not abs(innovation) <= o.restart_gap[j]:
             return False
@@ -80,7 +84,9 @@ def observe(o: Observer, shell: Shell, good: bool) -> bool:
     lags = len(o.gain) - 1
     for state in range(states):
         for j in range(o.measured.size):
-            o.disturbance[state] += o.gain[lags, state, j] * o.innovation[j]
+            # A reading that is slower than designed for has had longer to part from the model.
+            late = max(age(shell, j) / shell.sensors[GAP, shell.d.size + j], 1.0)
+            o.disturbance[state] += o.gain[lags, state, j] * o.innovation[j] / late
             for lag in range(lags):
                 tape[now - lag, state] += o.gain[lag, state, j] * o.innovation[j]
     return True
@@ -103,7 +109,7 @@ def seat(o: Observer, shell: Shell) -> None:
                 tape[now, state] = o.rest[state]
             break
     for j in range(o.measured.size):
-        tape[now, o.measured[j]] = scaled(o, o.measured[j], shell.y[j])
+        tape[now, o.measured[j]] = scaled(o, o.measured[j], shell.history[GOOD, shell.d.size + j])
         o.innovation[j] = 0.0
     for state in range(states):
         o.disturbance[state] = 0.0

@@ -3,7 +3,7 @@
     u[k] = u[k-1] + kp x1 + ki x2 + kd x3,    x = (e[k] - e[k-1],  e[k],  D[k] - D[k-1])
 
 D is the filtered change of KICK * r - y. With no filter and KICK = 1, x3 is the textbook's
-e[k] - 2 e[k-1] + e[k-2]. Everything here is in the user's units.
+e[k] - 2 e[k-1] + e[k-2]. In x1, the error is WEIGHT * r - y. Everything here is in the user's units.
 
 The textbook updaters follow the one-step gradient e[k] x[k-1], which ignores dead time and lag.
 The others follow the whole loop's: raising gain i by a share changes the error by minus that
@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neuroctl.control.laws.shell import BAD_READING, Shell, clip, commit, screen
+from neuroctl.control.laws.sensors import GAP
+from neuroctl.control.laws.shell import BAD_READING, Shell, age, clip, commit, screen_each
 from neuroctl.network import sample
 from neuroctl.network.layout import TARGET, Layout
 from neuroctl.runtime.arrays import Floats, Ints
@@ -24,9 +25,9 @@ NEURON, BP, RBF = range(1, 4)
 
 # Columns of `Loops.tuning`; those from LEAST_GAINS on take three each, for kp, ki and kd.
 SMOOTHING, KICK, SENSITIVITY, QUIET, DURATION, LEVEL_RATE, MOMENTUM = range(7)
-Y_CENTRE, Y_SCALE, U_CENTRE, U_SCALE = range(7, 11)
-LEAST_GAINS, MOST_GAINS, RATES, BALANCE = range(11, 23, 3)
-TUNING = BALANCE + 3
+Y_CENTRE, Y_SCALE, U_CENTRE, U_SCALE, WEIGHT, LEAK, DEAD_ZONE = range(7, 14)
+LEAST_GAINS, MOST_GAINS, RATES, BALANCE, TUNED = range(14, 29, 3)
+TUNING = TUNED + 3
 
 # Columns of `Loops.memory`; those from GAINS on take three each.
 ERROR, SLOPE, LAST, READING, EARLIER, ISSUED, CLIPPED, FRESH = range(8)
@@ -76,6 +77,24 @@ def _shift(line: Floats, value: float) -> None:
 
 
 @part
+def _strayed(gain: float, tuned: float) -> float:
+    """Nearly the logarithm of their ratio."""
+    return 2 * (abs(gain) - abs(tuned)) / (abs(gain) + abs(tuned) + 1e-30)
+
+
+@leaf
+def in_force(tuning: Floats, memory: Floats, i: int) -> float:
+    """Gain i as tuned, until kp and ki have been learnt to lie clearly on one side of that."""
+    level = 0.0
+    for n in range(2):
+        level += _strayed(memory[GAINS + n], tuning[TUNED + n]) / 2
+    if abs(level) >= 2 * tuning[DEAD_ZONE]:
+        return float(memory[GAINS + i])
+    share = max(abs(level) / tuning[DEAD_ZONE] - 1, 0.0)
+    return float(tuning[TUNED + i] + share * (memory[GAINS + i] - tuning[TUNED + i]))
+
+
+@part
 def _credit(tuning: Floats, memory: Floats, echo: Floats, errors: Floats, error: float) -> None:
     """Set PUSH to the share by which each gain should rise, for a learning rate of 1.
 
@@ -93,7 +112,10 @@ def _credit(tuning: Floats, memory: Floats, echo: Floats, errors: Floats, error:
         total += memory[PUSH + i]
     idle = peak <= tuning[QUIET] or (memory[CLIPPED] != 0.0 and total > 0)
     for i in range(3):
-        memory[PUSH + i] = 0.0 if idle else total + _OWN_SHARE * memory[PUSH + i]
+        # Each lesson also wears earlier ones away, so that a slight bias cannot add up.
+        strayed = _strayed(memory[GAINS + i], tuning[TUNED + i])
+        leak = tuning[LEAK] * strayed * error * error / (tuning[DURATION] * peak * peak + 1e-30)
+        memory[PUSH + i] = 0.0 if idle else total + _OWN_SHARE * memory[PUSH + i] - leak
 
 
 @part
@@ -198,6 +220,13 @@ def _adapt(updater: int | None, p: Loops, j: int, r: float, y: float, u: float) 
             w[i] = memory[GAINS + i] / total
 
 
+@part
+def _gain(updater: int | None, p: Loops, j: int, i: int) -> float:
+    if updater is None:
+        return float(p.memory[j, GAINS + i])
+    return in_force(p.tuning[j], p.memory[j], i)
+
+
 @leaf
 def pid_reset(shell: Shell, p: Loops) -> None:
     """Rest at the held inputs and the readings. What has been learnt is kept."""
@@ -214,7 +243,7 @@ def pid_reset(shell: Shell, p: Loops) -> None:
 @leaf
 def pid_step(shell: Shell, p: Loops) -> int:
     """One sample. The first after a reset has integral action alone, so it gives no kick."""
-    status = screen(shell)
+    status = screen_each(shell)
     if status == BAD_READING:
         return commit(shell, status)
     if shell.started[0] == 0.0:
@@ -223,17 +252,21 @@ def pid_step(shell: Shell, p: Loops) -> int:
         shell.proposal[i] = shell.held[i]
     for j in range(p.pairs.size):
         memory, r, y = p.memory[j], shell.r[j], shell.y[j]
+        if age(shell, j) == 0:
+            continue
+        samples = min(age(shell, j), shell.sensors[GAP, shell.d.size + j])
         _adapt(p.updater, p, j, r, y, shell.held[p.pairs[j]])
         signal = p.tuning[j, KICK] * r - y
+        weighted = p.tuning[j, WEIGHT] * r - y
         if memory[FRESH]:
-            memory[ERROR], memory[LAST], memory[FRESH] = r - y, signal, 0.0
-        memory[TERMS], memory[TERMS + 1] = r - y - memory[ERROR], r - y
+            memory[ERROR], memory[LAST], memory[FRESH] = weighted, signal, 0.0
+        memory[TERMS], memory[TERMS + 1] = weighted - memory[ERROR], samples * (r - y)
         memory[TERMS + 2] = (1 - p.tuning[j, SMOOTHING]) * (signal - memory[LAST] - memory[SLOPE])
         memory[SLOPE] += memory[TERMS + 2]
-        memory[ERROR], memory[LAST] = r - y, signal
+        memory[ERROR], memory[LAST] = weighted, signal
         memory[EARLIER], memory[READING] = memory[READING], y
         for i in range(3):
-            shell.proposal[p.pairs[j]] += memory[GAINS + i] * memory[TERMS + i]
+            shell.proposal[p.pairs[j]] += _gain(p.updater, p, j, i) * memory[TERMS + i]
     status = commit(shell, status)
     for j in range(p.pairs.size):
         p.memory[j, ISSUED] = shell.held[p.pairs[j]]

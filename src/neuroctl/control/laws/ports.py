@@ -1,17 +1,44 @@
 """The calls that exported code offers, around any law.
 
-Where a `Controller` in Python refuses a bad value, these do without it.
+A `Controller` in Python calls some of them too, but first refuses a bad value.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
-from neuroctl.control.laws.shell import HIGH, LAST, LEAST, LOW, MOST, Shell, clip
+from neuroctl.control.laws.actuators import (
+    AVERAGE,
+    HELD_FOR,
+    IGNORED,
+    IGNORED_FOR,
+    OVERRIDDEN,
+    OVERRIDE,
+    OWED,
+    POSITION,
+    SENT,
+    SLACK,
+    make_room,
+)
+from neuroctl.control.laws.sensors import (
+    AGE,
+    GAP,
+    GOOD,
+    LAST_GAP,
+    NONE,
+    RAW,
+    SETPOINT,
+    STILL_AT,
+    USUAL_GAP,
+    VALID_HIGH,
+    VALID_LOW,
+)
+from neuroctl.control.laws.shell import BAD_FOR, HIGH, KNOWN, LAST, LEAST, LOW, MOST, Shell, clip
 from neuroctl.runtime.arrays import Floats, Ints
 
 # Nothing here is compiled, only translated, so it can be handed the bound kernels of a law.
 Law = Callable[[], int]
+_STILL = 4.0  # Overrides within its slack over this are an actuator that stands still.
 
 
 def _plausible(shell: Shell, at: int, value: float) -> bool:
@@ -19,21 +46,45 @@ def _plausible(shell: Shell, at: int, value: float) -> bool:
 
 
 def _hold(shell: Shell, i: int, value: float) -> bool:
-    """Take input i as being in force, unless the value is bad."""
+    """Take input i as being in force, unless the value is bad. False for a bad move."""
     good = _plausible(shell, i, value)
     if good:
         shell.held[i] = value
-    return good
+    return good or i >= shell.proposal.size
 
 
-def _take_over(shell: Shell, rest: Law, good: bool) -> None:
-    """Rest at the held inputs and the readings, or else at the first good reading."""
-    shell.started[0] = 0.0
+def _clear(shell: Shell) -> None:
+    """Make the guards forget all but the held inputs."""
+    h, m, n_mv = shell.history, shell.drives, shell.proposal.size
+    for column in range(h.shape[1]):
+        for row in range(len(h)):
+            h[row, column] = 0.0
+        h[GOOD, column] = h[SETPOINT, column] = h[LAST_GAP, column] = NONE
+        h[USUAL_GAP, column], h[AGE, column] = shell.sensors[GAP, column], 1.0
+    for i in range(shell.d.size):
+        h[GOOD, i] = h[RAW, i] = shell.held[n_mv + i]
+    for i in range(n_mv):
+        for row in range(len(m)):
+            m[row, i] = 0.0
+        m[SENT, i] = m[AVERAGE, i] = shell.held[i]
+        m[POSITION, i] = m[HELD_FOR, i] = NONE
+        make_room(shell.actuators, m, i, shell.held[i])
+    shell.started[0] = shell.alarm[BAD_FOR] = 0.0
+
+
+def take_over(shell: Shell, rest: Law, known: bool) -> None:
+    """Rest at the held inputs, if they are `known`, and the readings, or else the first good ones."""
+    _clear(shell)
+    shell.alarm[KNOWN], good = 1.0 if known else 0.0, known
     for j in range(shell.y.size):
-        good = good and _plausible(shell, shell.held.size + j, shell.y[j])
+        column = shell.d.size + j
+        valid = shell.sensors[VALID_LOW, column] <= shell.y[j] <= shell.sensors[VALID_HIGH, column]
+        good = good and valid
     if good:
         for j in range(shell.y.size):
-            shell.angles[LAST, j] = shell.y[j]
+            column = shell.d.size + j
+            shell.angles[LAST, j] = shell.history[GOOD, column] = shell.y[j]
+            shell.history[RAW, column] = shell.history[STILL_AT, column] = shell.y[j]
         rest()
 
 
@@ -54,7 +105,7 @@ def resume(shell: Shell, rest: Law, order: Ints, u: Floats, y: Floats) -> None:
         good = _hold(shell, i, u[order[i]]) and good
     for j in range(shell.y.size):
         shell.y[j] = y[j]
-    _take_over(shell, rest, good)
+    take_over(shell, rest, good)
 
 
 def step(shell: Shell, law: Law, r: Floats, y: Floats, d: Floats | None, move: Floats) -> int:
@@ -63,7 +114,7 @@ def step(shell: Shell, law: Law, r: Floats, y: Floats, d: Floats | None, move: F
     _take_signals(shell, r, y, d)
     status = law()
     for i in range(shell.proposal.size):
-        move[i] = shell.held[i]
+        move[i] = shell.drives[SENT, i]
     return status
 
 
@@ -89,7 +140,7 @@ def step_ahead(
         shell.r[0] = np.nan
     status = previewing()
     for i in range(shell.proposal.size):
-        move[i] = shell.held[i]
+        move[i] = shell.drives[SENT, i]
     return status
 
 
@@ -99,8 +150,26 @@ def override(shell: Shell, applied: Floats) -> None:
     for i in range(shell.proposal.size):
         if not _plausible(shell, i, applied[i]):
             return
+    m = shell.drives
     for i in range(shell.proposal.size):
-        shell.held[i] = applied[i]
+        if shell.alarm[KNOWN] == 0 or applied[i] != m[SENT, i]:
+            same = abs(applied[i] - m[OVERRIDE, i]) <= shell.actuators[SLACK, i] / _STILL
+            m[IGNORED, i] = m[IGNORED, i] + m[SENT, i] - applied[i] if same else 0.0
+            m[IGNORED_FOR, i] = m[IGNORED_FOR, i] + 1 if same else 0.0
+            m[OVERRIDE, i] = m[OVERRIDE, i] if same else applied[i]
+            shell.held[i] = m[SENT, i] = applied[i]
+            m[OWED, i], m[OVERRIDDEN, i] = 0.0, 1.0
+            make_room(shell.actuators, m, i, applied[i])
+    if shell.alarm[KNOWN] == 0:
+        _clear(shell)
+        shell.alarm[KNOWN] = 1.0
+
+
+def read_back(shell: Shell, position: Floats) -> None:
+    """Before a step, say where the actuators report that they are. A bad value is ignored."""
+    for i in range(shell.proposal.size):
+        if _plausible(shell, i, position[i]):
+            shell.drives[POSITION, i] = position[i]
 
 
 def scan(
@@ -116,6 +185,7 @@ def scan(
     overridden: bool,
     bad_reading: bool,
     restart: bool,
+    has_read_back: bool,
     move: Floats,
 ) -> int:
     """One sample of a block in a PLC or a simulator. The first takes over from the applied move."""
@@ -123,18 +193,20 @@ def scan(
     for j in range(shell.y.size):
         if bad_reading:
             shell.y[j] = np.nan
-    if restart or not running[0]:
+    if restart or not running[0] or shell.alarm[KNOWN] == 0:
         running[0], good = True, True
         for i in range(shell.proposal.size):
             good = _hold(shell, i, applied[i]) and good
         for i in range(shell.d.size):
             good = _hold(shell, shell.proposal.size + i, shell.d[i]) and good
-        _take_over(shell, rest, good)
+        take_over(shell, rest, good)
     elif overridden or not automatic:
         override(shell, applied)
+    elif has_read_back:
+        read_back(shell, applied)
     status = law()
     if not automatic:  # The law has followed the plant, and its own move is dropped.
         override(shell, applied)
     for i in range(shell.proposal.size):
-        move[i] = clip(shell.held[i], shell.limits[LOW, i], shell.limits[HIGH, i])
+        move[i] = clip(shell.drives[SENT, i], shell.limits[LOW, i], shell.limits[HIGH, i])
     return status

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neuroctl.control.laws.actuators import PACE, PARTNER, ROOM_HIGH, ROOM_LOW
 from neuroctl.control.laws.observer import Observer, foresee, observe, scaled, seat
 from neuroctl.control.laws.qp import (
     CEILING,
@@ -23,6 +24,7 @@ from neuroctl.control.laws.qp import (
     excess,
     minimise,
 )
+from neuroctl.control.laws.sensors import NONE, approach
 from neuroctl.control.laws.shell import (
     BAD_READING,
     FAILED,
@@ -33,18 +35,21 @@ from neuroctl.control.laws.shell import (
     OUTPUT_LIMIT,
     RATE,
     Shell,
+    age,
     clip,
     commit,
     nearest_turn,
-    screen,
+    screen_each,
 )
 from neuroctl.network.simd import clear, copy
 from neuroctl.network.sparse import START, carry
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.jit import inlined, leaf
 
-PENALTY, TOLERANCE = range(2)
+PENALTY, TOLERANCE, TARGET = range(3)
+HOME, REST = range(2)
 WEIGHT, SLACK = range(2)
+_OFF = 0.01  # The share of its tolerance within which an input is off, but for rounding.
 
 
 class Planner(NamedTuple):
@@ -53,12 +58,14 @@ class Planner(NamedTuple):
     Attributes:
         knots: the sample of each knot, rising from 0.
         places: for each sample of the horizon and one more, its place among the knots, as 2.5.
-        inputs: rows PENALTY and TOLERANCE (a change of plan that is too small to check).
+        inputs: rows PENALTY, TOLERANCE (a change of plan that is too small to check) and TARGET.
         outputs: rows WEIGHT and SLACK (an excess too small to report), for the measured outputs.
         delay: the coming samples that no plan can change.
         iterations: the most predictions in one step.
         plan: the last step's solution, which starts the next.
         targets: (horizon, controlled) set-points for the coming samples.
+        spare: rows of combinations of the inputs that the outputs leave free, times their weight.
+        resting: rows HOME (each input's target, or its move at the reset) and REST (as it is now).
         states: a ring of the states that are predicted beyond the dead time.
         state_slopes: the derivatives of those states with respect to the plan.
         signal_slopes: scratch, the derivatives of the signals in the model's network.
@@ -72,6 +79,8 @@ class Planner(NamedTuple):
     iterations: int
     plan: Floats
     targets: Floats
+    spare: Floats
+    resting: Floats
     states: Floats
     state_slopes: Floats
     signal_slopes: Floats
@@ -154,10 +163,41 @@ def _output_cost(o: Observer, p: Planner, q: QP) -> float:
 
 
 @inlined
+def _spare_cost(p: Planner, q: QP) -> float:
+    """The same for how far from rest the plan ends, in the ways that the outputs leave free."""
+    x, H, size, cost = q.vectors[X], q.smooth, p.plan.size, 0.0
+    last = size - q.n_mv
+    for way in range(len(p.spare)):
+        away = 0.0
+        for i in range(q.n_mv):
+            away += p.spare[way, i] * (x[last + i] - p.resting[REST, i])
+        cost += away * away
+        for i in range(q.n_mv):
+            H[size, last + i] += p.spare[way, i] * away
+            for n in range(i + 1):
+                H[last + i, last + n] += p.spare[way, i] * p.spare[way, n]
+    return cost
+
+
+@inlined
+def _find_rest(shell: Shell, o: Observer, p: Planner) -> None:
+    """While a limit keeps an input from its share, the others may rest where they are needed."""
+    states, limited = o.disturbance.size, False
+    for i in range(shell.proposal.size if len(p.spare) else 0):
+        near, held = p.inputs[TOLERANCE, i], scaled(o, states + i, shell.held[i])
+        low, high = shell.limits[LOW, i], shell.limits[HIGH, i]
+        inside = scaled(o, states + i, low) + near < held < scaled(o, states + i, high) - near
+        limited = limited or not (inside or abs(held - p.resting[HOME, i]) <= 2 * near)
+    for i in range(shell.proposal.size if len(p.spare) else 0):
+        goal = scaled(o, states + i, shell.held[i]) if limited else p.resting[HOME, i]
+        p.resting[REST, i] += shell.actuators[PACE, i] * (goal - p.resting[REST, i])
+
+
+@inlined
 def _total_cost(held: Floats, o: Observer, p: Planner, q: QP) -> float:
     """The same with the cost of the moves."""
     x, H, n_mv, size = q.vectors[X], q.smooth, q.n_mv, p.plan.size
-    cost = _output_cost(o, p, q)
+    cost = _output_cost(o, p, q) + _spare_cost(p, q)
     for knot in range(p.knots.size):
         for i in range(n_mv):
             a = knot * n_mv + i
@@ -184,6 +224,8 @@ def _aim(shell: Shell, o: Observer, p: Planner, q: QP, preview: bool) -> None:
         for t in range(len(p.targets) if preview else 1):
             target = nearest_turn(shell, j, p.targets[t, j] if preview else target)
             target = clip(target, shell.ranges[LEAST, at], shell.ranges[MOST, at])
+            if preview:
+                target = approach(shell.sensors, shell.history, shell.d.size + j, target, t + 1.0)
             target = clip(scaled(o, o.measured[j], target), q.soft[FLOOR, j], q.soft[CEILING, j])
             p.targets[t, j] = target
         for t in range(0 if preview else len(p.targets)):
@@ -197,7 +239,12 @@ def _warm_start(shell: Shell, o: Observer, p: Planner, q: QP) -> None:
     for a in range(p.plan.size):
         knot, i = a // n_mv, a % n_mv
         channel, rate = o.disturbance.size + i, limits[RATE, i]
-        low, high = limits[LOW, i], limits[HIGH, i]
+        low = clip(shell.drives[ROOM_LOW, i], limits[LOW, i], limits[HIGH, i])
+        high = clip(shell.drives[ROOM_HIGH, i], limits[LOW, i], limits[HIGH, i])
+        other = int(shell.actuators[PARTNER, i])
+        on = (shell.held[other] - limits[LOW, other]) / o.scale[channel - i + other]
+        if other != i and on > _OFF * p.inputs[TOLERANCE, other]:  # It must wait for its opposite.
+            high = clip(shell.held[i], low, high)
         x = _planned(p.plan, n_mv, p.places[p.knots[knot] + 1], i)
         if knot:
             v[REACH, a] = rate * (p.knots[knot] - p.knots[knot - 1]) / o.scale[channel]
@@ -237,6 +284,21 @@ def _optimise(held: Floats, o: Observer, p: Planner, q: QP) -> bool:
     return finite
 
 
+@inlined
+def _passes_limit(shell: Shell, o: Observer, p: Planner, q: QP) -> bool:
+    """Whether a reading is past its limit, or the best plan takes it there."""
+    for j in range(o.measured.size):
+        if q.soft[STIFFNESS, j] > 0:
+            most = 0.0
+            if age(shell, j) != 0:
+                most = abs(excess(q.soft, j, scaled(o, o.measured[j], shell.y[j])))
+            for t in range(len(p.targets)):
+                most = max(most, abs(excess(q.soft, j, q.outputs[j, t])))
+            if most > p.outputs[SLACK, j]:
+                return True
+    return False
+
+
 @leaf
 def predictive_reset(shell: Shell, o: Observer, p: Planner) -> None:
     """Rest at the held inputs and the readings."""
@@ -244,13 +306,16 @@ def predictive_reset(shell: Shell, o: Observer, p: Planner) -> None:
     for a in range(p.plan.size):
         i = a % shell.proposal.size
         p.plan[a] = scaled(o, o.disturbance.size + i, shell.held[i])
+    for i in range(shell.proposal.size if len(p.spare) else 0):
+        p.resting[REST, i] = p.plan[i]
+        p.resting[HOME, i] = p.plan[i] if p.inputs[TARGET, i] == NONE else p.inputs[TARGET, i]
     shell.started[0] = 1.0
 
 
 @leaf
 def predictive_step(shell: Shell, o: Observer, p: Planner, q: QP, preview: bool) -> int:
     """One sample. With `preview` the caller has filled `p.targets`, in the user's units."""
-    status, n_mv, states = screen(shell), q.n_mv, o.disturbance.size
+    status, n_mv, states = screen_each(shell), q.n_mv, o.disturbance.size
     following = observe(o, shell, status != BAD_READING)
     if status == BAD_READING:
         return commit(shell, status)
@@ -259,6 +324,7 @@ def predictive_step(shell: Shell, o: Observer, p: Planner, q: QP, preview: bool)
             shell.held[n_mv + i] = shell.d[i]
         predictive_reset(shell, o, p)
     _aim(shell, o, p, q, preview)
+    _find_rest(shell, o, p)
     _pass_dead_time(shell, o, p, q)
     _warm_start(shell, o, p, q)
     if not _optimise(shell.held, o, p, q):
@@ -266,8 +332,4 @@ def predictive_step(shell: Shell, o: Observer, p: Planner, q: QP, preview: bool)
         return commit(shell, FAILED)
     for i in range(n_mv):
         shell.proposal[i] = p.plan[i] * o.scale[states + i] + o.offset[states + i]
-    for j in range(o.measured.size):
-        for t in range(len(p.targets) if q.soft[STIFFNESS, j] > 0 else 0):
-            if abs(excess(q.soft, j, q.outputs[j, t])) > p.outputs[SLACK, j]:
-                status = OUTPUT_LIMIT
-    return commit(shell, status)
+    return commit(shell, OUTPUT_LIMIT if _passes_limit(shell, o, p, q) else status)

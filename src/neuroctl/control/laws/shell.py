@@ -1,7 +1,7 @@
-"""The shell around every control law: limits, bumpless start, overrides and bad readings.
+"""The shell around every control law: guards, limits, bumpless start and overrides.
 
-A law's step kernel calls `screen`, writes `shell.proposal` unless the reading is bad, and returns
-`commit`. A law learns what was really applied from `shell.held` at its next step, so that
+A law's step kernel calls `screen`, writes `shell.proposal` unless that returns BAD_READING, and
+returns `commit`. A law learns what was really applied from `shell.held` at its next step, so that
 `override` is the same for all of them.
 """
 
@@ -9,23 +9,62 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neuroctl.control.laws.actuators import (
+    PARTNER,
+    ROOM_HIGH,
+    ROOM_LOW,
+    SAFE,
+    block,
+    lagging,
+    make_room,
+    net,
+    send,
+)
+from neuroctl.control.laws.sensors import (
+    AGE,
+    EFFECTS,
+    GOOD,
+    MAIN,
+    NEEDED,
+    NONE,
+    SETPOINT,
+    SUSPECT,
+    VALID_HIGH,
+    VALID_LOW,
+    accept,
+    approach,
+    arrive,
+    believable,
+    frozen,
+    overdue,
+    unanswered,
+)
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.jit import inlined
 
 OK, BAD_READING, FAILED, OUTPUT_LIMIT, OUTSIDE = range(5)
+BAD_METER, FROZEN, STUCK, LOST, NOT_RESET = range(5, 10)
 # In that order: each code's name in exported code, its `Controller.status`, and its meaning.
 STATUS_TABLE = (
     ("OK", "ok", "All is well."),
-    ("BAD_READING", "bad reading", "A signal is NaN, infinite or absurd. The last move is held."),
+    ("BAD_READING", "bad reading", "A signal is missing or implausible. The last move is held."),
     ("FAILED", "solver failed", "The law gave no finite move. The last move is held."),
     ("OUTPUT_LIMIT", "output limit cannot be met", "A limit is passed. The move is a compromise."),
     ("OUTSIDE", "outside the logged range", "Outside the logged range the model is a guess."),
+    ("BAD_METER", "bad disturbance reading", "Feedforward has stopped. Feedback goes on."),
+    ("FROZEN", "frozen sensor", "A noisy reading has stopped changing. It counts as bad."),
+    ("STUCK", "actuator does not respond", "The move goes no further that way."),
+    ("LOST", "bad reading for too long", "The move is the safe one, or is held if there is none."),
+    ("NOT_RESET", "not reset", "The present move is unknown. Do not apply this one."),
 )
 
 LOW, HIGH, RATE = range(3)  # Rows of `Shell.limits`.
 # Rows of `Shell.ranges` after LOW and HIGH, which are the logged range with a margin.
 LEAST, MOST = 2, 3
 PERIOD, LAST = range(2)
+# Cells of `Shell.alarm`: whether the move in force is known, what the guards found in this sample,
+# and the bad samples in a row.
+KNOWN, FOUND, BAD_FOR = range(3)
 
 
 class Shell(NamedTuple):
@@ -34,12 +73,18 @@ class Shell(NamedTuple):
     Attributes:
         limits: rows LOW, HIGH and RATE for the manipulated inputs.
         ranges: rows LOW, HIGH, LEAST and MOST for the manipulated inputs, the disturbances and the
-            measured outputs. A reading beyond LEAST or MOST cannot be true.
+            measured outputs. A value beyond LEAST or MOST cannot be true.
         r, y, d: this sample's set-points, readings and disturbances, written by the caller.
         proposal: the move that the law asks for.
         held: the move in force, and then the last good disturbances.
         started: one cell, which is 0 until the law has been put at rest at a good reading.
         angles: rows PERIOD (0 unless it wraps) and LAST, for the readings.
+        sensors: the settings of the guards on each disturbance and reading.
+        history: what those guards remember.
+        actuators: the settings of each actuator.
+        drives: what is remembered of each actuator, and what it is sent.
+        alarm: cells KNOWN, FOUND and BAD_FOR.
+        patience: the bad samples in a row after which the move goes to its safe value.
     """
 
     limits: Floats
@@ -51,6 +96,12 @@ class Shell(NamedTuple):
     held: Floats
     started: Floats
     angles: Floats
+    sensors: Floats
+    history: Floats
+    actuators: Floats
+    drives: Floats
+    alarm: Floats
+    patience: float
 
 
 @inlined
@@ -69,45 +120,150 @@ def nearest_turn(shell: Shell, j: int, value: float) -> float:
 
 
 @inlined
-def screen(shell: Shell) -> int:
-    """BAD_READING, OUTSIDE or OK for r, y and d. An absurd but finite set-point is reined in."""
-    status, ranges, n_mv = OK, shell.ranges, shell.proposal.size
-    for i in range(shell.d.size + shell.y.size):
-        value, at = shell.d[i] if i < shell.d.size else shell.y[i - shell.d.size], n_mv + i
-        if not ranges[LEAST, at] <= value <= ranges[MOST, at]:
-            return BAD_READING
-        if not ranges[LOW, at] <= value <= ranges[HIGH, at]:
-            status = OUTSIDE
-    for j in range(shell.y.size):
-        shell.angles[LAST, j] = shell.y[j] = nearest_turn(shell, j, shell.y[j])
+def age(shell: Shell, j: int) -> float:
+    """The samples that reading j stands for, or 0 between the readings of a slow sensor."""
+    return float(shell.history[AGE, shell.d.size + j])
+
+
+@inlined
+def _read(shell: Shell, column: int) -> bool:
+    """Take in one disturbance or reading. False if it is bad, and not merely yet to come."""
+    s, h, j = shell.sensors, shell.history, column - shell.d.size
+    value = shell.d[column] if j < 0 else shell.y[j]
+    h[AGE, column] = 0.0
+    if np.isnan(value):
+        return not overdue(h, column) and h[SUSPECT, column] == 0
+    samples = arrive(s, h, column)
+    if not s[VALID_LOW, column] <= value <= s[VALID_HIGH, column]:
+        h[SUSPECT, column] = 1.0
+        return False
+    if j >= 0:
+        shell.y[j] = value = nearest_turn(shell, j, value)
+    if not believable(s, h, column, value):
+        return False
+    if j >= 0:
+        shell.angles[LAST, j] = value
+    accept(h, column, value)
+    h[AGE, column] = samples
+    return True
+
+
+@inlined
+def _read_all(shell: Shell) -> int:
+    """BAD_READING, BAD_METER, OUTSIDE or OK. A disturbance with no new value keeps its last."""
+    found, n_mv = OK, shell.proposal.size
+    for column in range(shell.d.size + shell.y.size):
+        if not _read(shell, column):
+            needed = shell.sensors[NEEDED, column] != 0
+            found = BAD_READING if needed or found == BAD_READING else BAD_METER
+        value, at = shell.history[GOOD, column], n_mv + column
+        if found == OK and not shell.ranges[LOW, at] <= value <= shell.ranges[HIGH, at]:
+            found = OUTSIDE
+    for i in range(shell.d.size):
+        shell.d[i] = shell.d[i] if shell.history[AGE, i] != 0 else shell.held[n_mv + i]
+    return found
+
+
+@inlined
+def _govern(shell: Shell, found: int) -> int:
+    """Turn the set-points into those that the law may aim at now."""
     for j in range(shell.r.size):
-        at, shell.r[j] = shell.held.size + j, nearest_turn(shell, j, shell.r[j])
+        column, at = shell.d.size + j, shell.held.size + j
         if not np.isfinite(shell.r[j]):
             return BAD_READING
-        if not ranges[LOW, at] <= shell.r[j] <= ranges[HIGH, at]:
-            shell.r[j] = clip(shell.r[j], ranges[LEAST, at], ranges[MOST, at])
-            status = OUTSIDE
-    return status
+        r = nearest_turn(shell, j, shell.r[j])
+        if found == OK and not shell.ranges[LOW, at] <= r <= shell.ranges[HIGH, at]:
+            found = OUTSIDE
+        r = clip(r, shell.ranges[LEAST, at], shell.ranges[MOST, at])
+        if shell.history[SETPOINT, column] == NONE:
+            shell.history[SETPOINT, column] = shell.history[GOOD, column]
+        r = approach(shell.sensors, shell.history, column, r, 1.0)
+        shell.r[j] = shell.history[SETPOINT, column] = r
+    return found
+
+
+@inlined
+def _watch(shell: Shell, found: int) -> int:
+    """Look for a frozen sensor and an actuator that does not respond."""
+    s, h = shell.sensors, shell.history
+    for i in range(shell.proposal.size):
+        if lagging(shell.actuators, shell.drives, i, shell.held[i]):
+            found = STUCK
+    for j in range(shell.y.size):
+        column, drive = shell.d.size + j, 0.0
+        for i in range(shell.proposal.size):
+            drive += s[EFFECTS + i, column] * shell.held[i]
+        if frozen(s, h, column, drive):
+            return FROZEN
+        way = unanswered(s, h, column, drive) if j < shell.r.size else 0.0
+        if way != 0:
+            found, main = STUCK, int(s[MAIN, column])
+            block(shell.drives, main, shell.held[main], way * s[EFFECTS + main, column])
+    return found
+
+
+@inlined
+def screen_each(shell: Shell) -> int:
+    """BAD_READING if the move must be held, or else OK. Only readings with an `age` may be used."""
+    found = _read_all(shell) if shell.alarm[KNOWN] != 0 else NOT_RESET
+    waiting = False  # A law can start only from all of its readings.
+    for j in range(shell.y.size):
+        waiting = waiting or (shell.started[0] == 0.0 and age(shell, j) == 0)
+    if found != BAD_READING and found != NOT_RESET and not waiting:
+        found = _govern(shell, found)
+        found = _watch(shell, found) if found != BAD_READING else found
+    bad = found == BAD_READING or found == FROZEN
+    shell.alarm[FOUND], shell.alarm[BAD_FOR] = found, shell.alarm[BAD_FOR] + 1 if bad else 0.0
+    return BAD_READING if bad or waiting or found == NOT_RESET else OK
+
+
+@inlined
+def screen(shell: Shell) -> int:
+    """The same for a law of one loop that holds its move between a slow sensor's readings."""
+    status = screen_each(shell)
+    return BAD_READING if age(shell, 0) == 0 else status
+
+
+@inlined
+def _move(shell: Shell, follow: bool, lost: bool) -> None:
+    """Put in force the proposal, the safe move or the last one, within the limits.
+
+    After an override beyond the limits, the limits win over the rate.
+    """
+    a, m, limits = shell.actuators, shell.drives, shell.limits
+    if follow:
+        net(a, limits[LOW], shell.proposal)
+    for i in range(shell.proposal.size):
+        held, other = shell.held[i], int(a[PARTNER, i])
+        u = a[SAFE, i] if lost and a[SAFE, i] != NONE else held
+        if follow:
+            u = clip(shell.proposal[i], m[ROOM_LOW, i], m[ROOM_HIGH, i])
+            if other != i and shell.held[other] - limits[RATE, other] > limits[LOW, other]:
+                u = min(u, held)  # Its opposite cannot get to off in this sample.
+        u = clip(u, held - limits[RATE, i], held + limits[RATE, i])
+        shell.held[i] = u = clip(u, limits[LOW, i], limits[HIGH, i])
+        make_room(a, m, i, u)
+        send(a, m, i, u)
 
 
 @inlined
 def commit(shell: Shell, status: int) -> int:
-    """Put the proposal in force within the limits, or hold the last move; return the status.
-
-    After an override beyond the limits, the limits win over the rate.
-    """
-    n_mv, limits = shell.proposal.size, shell.limits
+    """Finish a step in which the law found this status, and return the gravest one."""
+    n_mv, found = shell.proposal.size, int(shell.alarm[FOUND])
     if status != BAD_READING:
         for i in range(shell.d.size):
             shell.held[n_mv + i] = shell.d[i]
         for i in range(n_mv):
             if not np.isfinite(shell.proposal[i]):
                 status = FAILED
+    lost = shell.alarm[BAD_FOR] > shell.patience
+    _move(shell, status != BAD_READING and status != FAILED, lost or found == NOT_RESET)
+    if lost:
+        shell.started[0] = 0.0
+        return LOST if found == BAD_READING else found
+    if status != OK and status != BAD_READING:
+        return status
     for i in range(n_mv):
-        u = shell.held[i]
-        if status != BAD_READING and status != FAILED:
-            u = clip(shell.proposal[i], u - limits[RATE, i], u + limits[RATE, i])
-        shell.held[i] = u = clip(u, limits[LOW, i], limits[HIGH, i])
-        if status == OK and not shell.ranges[LOW, i] <= u <= shell.ranges[HIGH, i]:
-            status = OUTSIDE
-    return status
+        if found == OK and not shell.ranges[LOW, i] <= shell.held[i] <= shell.ranges[HIGH, i]:
+            found = OUTSIDE
+    return found

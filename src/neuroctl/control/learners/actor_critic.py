@@ -91,8 +91,7 @@ class ActorCritic(Summarised):
     goal: int
 
     def __post_init__(self) -> None:
-        shaped(self, "actor", BOXES)
-        shaped(self, "critic", BOXES)
+        self.actor, self.critic = (shaped(self, name, BOXES).copy() for name in ("actor", "critic"))
 
     @classmethod
     def train(

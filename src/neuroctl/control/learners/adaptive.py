@@ -232,4 +232,4 @@ class RBFAdaptiveController(Controller):
         shown = "gain", "bandwidth", "stiffness", "learning", "leak", "robust"
         facts = {name: getattr(self.settings, name) for name in shown}
         facts |= {"centres": len(self._law.h), "largest weight": np.abs(self._law.weights).max()}
-        return Summary("RBF adaptive control", tables=[self._limits_table()], facts=facts)
+        return self._summary("RBF adaptive control", [], facts)

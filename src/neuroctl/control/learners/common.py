@@ -8,6 +8,7 @@ import numpy as np
 from neuroctl.control.channels import Channels
 from neuroctl.control.controller import cells
 from neuroctl.control.laws.shell import Shell, commit
+from neuroctl.control.safety import basic_guards
 from neuroctl.runtime.arrays import Floats, as_columns
 from neuroctl.runtime.errors import InputError, whole_number
 from neuroctl.runtime.jit import leaf, part
@@ -98,7 +99,8 @@ def single_loop(
 ) -> Channels:
     """The shell flags an output beyond the first of the ranges, as it would a logged range."""
     channels = Channels.plain(names[:1], names[1:], dt, limits, rate)
-    return replace(channels, logged=np.column_stack([(-np.inf, np.inf), ranges[0]]))
+    channels = replace(channels, logged=np.column_stack([(-np.inf, np.inf), ranges[0]]))
+    return replace(channels, guards=basic_guards(channels))
 
 
 def grid(ranges: Floats, units: int) -> tuple[Floats, Floats]:

@@ -257,4 +257,4 @@ class FeedbackErrorController(Controller):
     def summary(self) -> Summary:
         facts = {name: getattr(self.settings, name) for name in ("basis", "kp", "kd", "learning")}
         facts |= {"weights": self._law.weights.size, "last feedback": self.feedback}
-        return Summary("Feedback-error learning", tables=[self._limits_table()], facts=facts)
+        return self._summary("Feedback-error learning", [], facts)

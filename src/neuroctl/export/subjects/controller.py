@@ -38,6 +38,7 @@ def describe_controller(original: Controller, precision: Precision) -> Subject:
         "order": np.array(channels.input_order),
         "running": np.zeros(1, bool),
         "u": cells("u", len(channels.inputs)),
+        "position": cells("position", len(channels.manipulated)),
         "d": cells("d", len(channels.disturbances), "optional"),
     }
     if previewing := ctl._previewing():
@@ -51,7 +52,7 @@ def describe_controller(original: Controller, precision: Precision) -> Subject:
         original.summary().title,
         original.dt,
         precision,
-        calls | {"override": ports.override},
+        calls | {"override": ports.override, "read_back": ports.read_back},
         ports.scan,
         block,
         arguments,
@@ -101,6 +102,7 @@ def _ports(ctl: Controller, typical: Scaling) -> list[Port]:
         Port.switch("overridden", "the last move was not applied as it was given"),
         Port.switch("bad_reading", "a sensor has failed: treat the readings as not a number"),
         Port.switch("restart", "take over again with no bump, keeping what has been learnt"),
+        Port.switch("has_read_back", "in automatic, the applied move is the actuator's own report"),
         Port(cells("move", moved, "output"), "next_move", c.manipulated, limits, middle[:moved]),
     ]
 

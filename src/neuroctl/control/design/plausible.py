@@ -1,0 +1,75 @@
+"""How a loop would fare on each of the models that its log cannot rule out.
+
+Each is known by its ratio to the nominal process model. That ratio is put on the model itself, at
+whichever operating point, so that nonlinear and high-order models keep their own shape.
+"""
+
+import numpy as np
+
+from neuroctl.control.channels import Channels
+from neuroctl.dynamics import DynamicModel
+from neuroctl.dynamics.process import SELF_REGULATING
+from neuroctl.dynamics.uncertainty import Ensemble
+from neuroctl.runtime.arrays import Floats
+
+UNSTABLE = 100.0  # The Ms that stands for a loop that is unstable.
+# With no ensemble to go by: errors of the gain, and of the dead time as a share of it.
+_GAINS, _DELAYS = (0.85, 1.15), (-0.1, 0.1)
+
+
+def _process(ensemble: Ensemble, members: slice, inputs: list[int], s: np.ndarray) -> np.ndarray:
+    """(models, frequencies, inputs). An inverse response counts as dead time, which has an inverse."""
+    gain, lag, second, lead, delay = np.moveaxis(ensemble.pairs[members, None][:, :, inputs], -1, 0)
+    s, late = s[:, None], delay - 2 * lead.clip(max=0)
+    own = gain * (1 + np.abs(lead) * s) * np.exp(-late * s) / (1 + lag * s * (1 + second * s))
+    adds = (ensemble.kinds[members] != SELF_REGULATING)[:, None, None]
+    return np.asarray(own / np.where(adds, s - ensemble.growths[members, None, None], 1))
+
+
+def _poles(ensemble: Ensemble, members: slice, s: np.ndarray) -> np.ndarray:
+    """(models, frequencies): a factor that cancels each model's integrating or unstable pole."""
+    adds = (ensemble.kinds[members] != SELF_REGULATING)[:, None]
+    return np.where(adds, (s - ensemble.growths[members, None]) / (s + 0.1), 1)
+
+
+class Plausible:
+    """`ratios` are (models, frequencies, controlled outputs, moves)."""
+
+    def __init__(
+        self, model: DynamicModel, channels: Channels, w: Floats, dead_time: float, count: int
+    ) -> None:
+        s, verdict = 1j * w, model.verdict
+        if not (verdict and verdict.fit_for_control):
+            errors = [g * np.exp(-d * dead_time * s) for g in _GAINS for d in _DELAYS]
+            self.ratios, self.poles = np.array(errors)[..., None, None], np.ones((1, w.size))
+            return
+        inputs, ratios, poles = channels.input_order[: len(channels.manipulated)], [], []
+        for o in channels.output_order[: len(channels.controlled)]:
+            own = model.ensembles[o]
+            members, nominal = slice(1, None, max(len(own.kinds) // count, 1)), slice(1)
+            with np.errstate(all="ignore"):
+                ratio = _process(own, members, inputs, s) / _process(own, nominal, inputs, s)
+            ratios.append(np.where(np.isfinite(ratio), ratio, 1))
+            poles.append(_poles(own, members, s) / _poles(own, nominal, s))
+        self.ratios, self.poles = np.stack(ratios, axis=2), np.prod(poles, axis=0)
+
+    def peaks(self, plant: np.ndarray, sensitivity: np.ndarray) -> Floats:
+        """The Ms on each model, of a loop that is stable with this sensitivity on this plant.
+
+        Both are (frequencies, outputs, ...). Stability is by Nyquist's criterion.
+        """
+        if plant.shape[1:] == (1, 1):
+            S = sensitivity[:, 0, 0]
+            winding = 1 + (self.ratios[..., 0, 0] - 1) * (1 - S)
+            peaks = np.abs(S / winding).max(axis=1)
+        else:
+            one = np.eye(plant.shape[1])
+            returned = one + (plant * (self.ratios - 1)) @ (
+                np.linalg.pinv(plant) @ (one - sensitivity)
+            )
+            winding = np.linalg.det(returned)
+            own = np.einsum("fij,mfji->mfi", sensitivity, np.linalg.inv(returned + 1e-12 * one))
+            peaks = np.abs(own).max(axis=(1, 2))
+        phase = np.unwrap(np.angle(winding * self.poles))
+        stable = (np.abs(phase[:, -1]) < np.pi) & (np.abs(phase[:, 0]) < 0.75 * np.pi)
+        return np.where(stable, np.fmin(peaks, UNSTABLE), UNSTABLE)

@@ -1,0 +1,65 @@
+"""A plant's step responses, reduced to the few numbers on which tuning rules rest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from neuroctl.runtime.arrays import Floats
+
+_RAMP = 1.4  # A response that grows by this factor in its second half is not settling.
+_FADED = 0.3  # One that ends below this share of its peak is judged by the peak.
+_SHARES = 1 - np.exp(
+    [-1.0, -2.0]
+)  # A lag makes these shares of its way in one time constant and two.
+_OF_LAG = (
+    1 / 8
+)  # Closing a loop in less of its lag buys little, and takes a kick of over eightfold.
+
+
+class Tangent(NamedTuple):
+    """The lag with dead time nearest to a step response, in samples. An integrator's lag is infinite.
+
+    `dead_time` includes any fast lag, and the sample that every loop takes to answer.
+    """
+
+    slope: float
+    lag: float
+    dead_time: float
+
+    @property
+    def closed_loop(self) -> float:
+        """The time constant that Skogestad's rule asks of the closed loop, but no brutal one."""
+        return max(self.dead_time, _OF_LAG * self.lag if self.lag < np.inf else 0.0)
+
+    def pi(self, closed_loop: float) -> tuple[float, float]:
+        """The gain and the integral time by that rule (SIMC; Skogestad 2003)."""
+        time = closed_loop + self.dead_time
+        return 1 / (self.slope * time), min(self.lag, 4 * time)
+
+
+def is_ramp(step: Floats) -> bool:
+    return bool(abs(step[-1]) > _RAMP * abs(step[len(step) // 2]) > 0)
+
+
+def tangent(step: Floats, growth: float = 1.0) -> Tangent:
+    """`step` starts at sample 1. An unstable pole of this `growth` is taken for an integrator."""
+    step = np.append(0.0, step)
+    if growth > 1:
+        step = np.append(0.0, np.cumsum(step[1:] - growth * step[:-1]))
+    peak = step[np.abs(step).argmax()]
+    final = step[-1] if abs(step[-1]) > _FADED * abs(peak) else peak
+    share = step / (final or 1.0)
+    rates = np.diff(share)
+    steepest = int(np.argmax(rates >= 0.98 * rates.max()))
+    rate = max(float(rates[steepest]), 1e-300)
+    dead_time = max(steepest - share[steepest] / rate, 0.0)
+    if growth > 1 or is_ramp(step):
+        return Tangent(rate * final, np.inf, dead_time + 1)
+    first, second = np.interp(_SHARES, np.maximum.accumulate(share), np.arange(share.size))
+    lag = max(min(second - first, 1 / rate), 0.5)
+    return Tangent(final / lag, lag, max(dead_time, first - max(second - first, lag)) + 1)
+
+
+def transform(steps: Floats, phasors: np.ndarray) -> np.ndarray:
+    """The frequency response of steps along the first axis. Row k of `phasors` is z^-k."""
+    return np.tensordot(phasors[: len(steps)], np.diff(steps, axis=0, prepend=0.0), (0, 0))
