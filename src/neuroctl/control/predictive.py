@@ -14,7 +14,7 @@ from neuroctl.control.laws.sensors import NONE
 from neuroctl.control.limits import shaped
 from neuroctl.network.simd import padded
 from neuroctl.runtime.arrays import Floats, Ints
-from neuroctl.runtime.errors import InputError, whole_number
+from neuroctl.runtime.errors import InputError, positive_number, whole_number
 from neuroctl.runtime.summary import Summary, Table
 
 LONGEST_HORIZON = 20_000
@@ -33,6 +33,7 @@ class PredictiveSettings:
             weight on passing a limit, and an excess within the slack is not reported.
         spare: (ways, manipulated), weighted combinations of the moves that the outputs leave free.
         targets: where each move should rest, or infinity for where it was at the reset.
+        reference_time: the lag, in samples, with which the plan is asked to follow a set-point step.
     """
 
     estimator: KalmanFilter
@@ -47,11 +48,13 @@ class PredictiveSettings:
     slack: Floats
     spare: Floats | None = None
     targets: Floats | None = None
+    reference_time: float = 0.0
 
     def __post_init__(self) -> None:
         n_mv, measured = np.size(self.move_penalty), self.estimator.gain.shape[2]
         knots = shaped(self, "knots", np.size(self.knots), dtype=np.int64)
         whole_number("iterations", self.iterations)
+        positive_number("reference_time", self.reference_time, zero=True)
         rising = knots[0] == 0 and (np.diff(knots) > 0).all()
         if not rising or whole_number("horizon", self.horizon) <= knots[-1]:
             raise InputError(f"moves do not fit in a horizon of {self.horizon}. Give fewer.")
@@ -90,15 +93,17 @@ class MPC(Controller):
         spare = np.zeros((0, n_mv)) if s.spare is None else s.spare * inputs
         targets = np.full(n_mv, np.inf) if s.targets is None else s.targets
         targets = rec.input_scaling[:n_mv].apply(targets).clip(max=NONE)
+        poles = np.full(outputs.size, s.reference_time / (1 + s.reference_time))
         self.law = Planner(
             s.knots.copy(),
             np.interp(np.arange(s.horizon + 1), s.knots, np.arange(s.knots.size)),
             np.array([s.move_penalty * inputs**2, s.tolerance / inputs, targets]),
-            np.array([s.output_weights * outputs**2, s.slack / outputs]),
+            np.array([s.output_weights * outputs**2, s.slack / outputs, poles]),
             delay,
             int(s.iterations),
             np.zeros(size),
             np.zeros((s.horizon, len(self.outputs))),
+            np.zeros(len(self.outputs)),
             spare,
             np.zeros((2, n_mv)),
             np.zeros((rows, rec.states)),
@@ -112,6 +117,7 @@ class MPC(Controller):
     def _memory(self) -> dict[str, Floats]:
         o = self.observer
         own = {"tape": o.tape[: o.now + 1], "disturbance": o.disturbance, "plan": self.law.plan}
+        own |= {"reference": self.law.reference} if self.settings.reference_time else {}
         return own | ({"resting": self.law.resting} if self.law.spare.size else {})
 
     def _previewing(self) -> tuple[Floats, Callable[[], int]]:
@@ -139,6 +145,7 @@ class MPC(Controller):
             "horizon": s.horizon,
             "free moves at samples": s.knots.tolist(),
             "move penalty": s.move_penalty.tolist(),
+            "set-point lag, samples": s.reference_time,
             "most iterations": s.iterations,
             "measured disturbances": self.channels.disturbances,
         }

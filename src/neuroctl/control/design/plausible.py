@@ -13,8 +13,8 @@ from neuroctl.dynamics.uncertainty import Ensemble
 from neuroctl.runtime.arrays import Floats
 
 UNSTABLE = 100.0  # The Ms that stands for a loop that is unstable.
-# With no ensemble to go by: errors of the gain, and of the dead time as a share of it.
-_GAINS, _DELAYS = (0.85, 1.15), (-0.1, 0.1)
+_GAINS = 0.85, 1.15  # Errors of the gain, where there is no ensemble to go by.
+_DELAY = 0.1  # However well a log shows a dead time, it varies by this share with flow and wear.
 
 
 def _process(ensemble: Ensemble, members: slice, inputs: list[int], s: np.ndarray) -> np.ndarray:
@@ -39,9 +39,12 @@ class Plausible:
         self, model: DynamicModel, channels: Channels, w: Floats, dead_time: float, count: int
     ) -> None:
         s, verdict = 1j * w, model.verdict
+        self.drifts = np.exp(np.outer([-_DELAY, _DELAY], dead_time * s))[..., None, None]
         if not (verdict and verdict.fit_for_control):
-            errors = [g * np.exp(-d * dead_time * s) for g in _GAINS for d in _DELAYS]
-            self.ratios, self.poles = np.array(errors)[..., None, None], np.ones((1, w.size))
+            self.ratios, self.poles = (
+                np.reshape(_GAINS, (-1, 1, 1, 1)) + 0 * self.drifts[:1],
+                np.ones(1),
+            )
             return
         inputs, ratios, poles = channels.input_order[: len(channels.manipulated)], [], []
         for o in channels.output_order[: len(channels.controlled)]:
@@ -56,20 +59,26 @@ class Plausible:
     def peaks(self, plant: np.ndarray, sensitivity: np.ndarray) -> Floats:
         """The Ms on each model, of a loop that is stable with this sensitivity on this plant.
 
-        Both are (frequencies, outputs, ...). Stability is by Nyquist's criterion.
+        Both are (frequencies, outputs, ...). None is below that with the dead time a little off.
         """
-        if plant.shape[1:] == (1, 1):
-            S = sensitivity[:, 0, 0]
-            winding = 1 + (self.ratios[..., 0, 0] - 1) * (1 - S)
-            peaks = np.abs(S / winding).max(axis=1)
-        else:
-            one = np.eye(plant.shape[1])
-            returned = one + (plant * (self.ratios - 1)) @ (
-                np.linalg.pinv(plant) @ (one - sensitivity)
-            )
-            winding = np.linalg.det(returned)
-            own = np.einsum("fij,mfji->mfi", sensitivity, np.linalg.inv(returned + 1e-12 * one))
-            peaks = np.abs(own).max(axis=(1, 2))
-        phase = np.unwrap(np.angle(winding * self.poles))
-        stable = (np.abs(phase[:, -1]) < np.pi) & (np.abs(phase[:, 0]) < 0.75 * np.pi)
-        return np.where(stable, np.fmin(peaks, UNSTABLE), UNSTABLE)
+        least = _peaks(plant, sensitivity, self.drifts, np.ones(1)).max()
+        return np.asarray(np.maximum(_peaks(plant, sensitivity, self.ratios, self.poles), least))
+
+
+def _peaks(
+    plant: np.ndarray, sensitivity: np.ndarray, ratios: np.ndarray, poles: np.ndarray
+) -> Floats:
+    """Stability is by Nyquist's criterion, on the return difference over the nominal one."""
+    if plant.shape[1:] == (1, 1):
+        S = sensitivity[:, 0, 0]
+        winding = 1 + (ratios[..., 0, 0] - 1) * (1 - S)
+        peaks = np.abs(S / winding).max(axis=1)
+    else:
+        one = np.eye(plant.shape[1])
+        returned = one + (plant * (ratios - 1)) @ (np.linalg.pinv(plant) @ (one - sensitivity))
+        winding = np.linalg.det(returned)
+        own = np.einsum("fij,mfji->mfi", sensitivity, np.linalg.inv(returned + 1e-12 * one))
+        peaks = np.abs(own).max(axis=(1, 2))
+    phase = np.unwrap(np.angle(winding * poles))
+    stable = (np.abs(phase[:, -1]) < np.pi) & (np.abs(phase[:, 0]) < 0.75 * np.pi)
+    return np.where(stable, np.fmin(peaks, UNSTABLE), UNSTABLE)

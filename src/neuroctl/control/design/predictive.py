@@ -24,9 +24,10 @@ _KNOTS = 6
 _STIFFNESS = 300.0
 _TOLERANCE = 0.01
 _HEAVY = 2e7  # Beyond this much arithmetic in one test, tuning is cut down.
-_CALLS = 45, 20  # Scores that tuning takes, and if it is cut down.
-_HORIZON, _E_FOLDS = 3.0, 3.0  # In response times past the dead time; and of an unstable mode.
+_CALLS = 20, 8  # Scores that tuning takes for each setting, and if it is cut down.
+_HORIZON, _E_FOLDS = 2.5, 3.0  # In response times past the dead time; and of an unstable mode.
 _PROCESS_NOISE = 0.3  # As a share of the disturbance's, to start from.
+_STRIDES = 1.5, 1.0, 1.5, 0.5  # In the logarithms of penalty, both noises and the set-point's lag.
 _AT_REST = 0.05  # The weight on spare inputs, beside that of the outputs on a move of their size.
 _ZONE_MARGIN = 0.03  # Of its width. With three noise deviations, it keeps readings inside a zone.
 
@@ -127,23 +128,30 @@ def tune_predictive(
         + 130
     )
     heavy = (
-        analysis.dwell * (horizon - analysis.delay) * row * len(scenarios.points) * count > _HEAVY
+        analysis.dwell * (horizon - 0.7 * analysis.delay) * row * len(scenarios.points) * count
+        > _HEAVY
     )
     time = max(analysis.closed_loops.min(), 1.0)
     effects = _effects(analysis, weights, int(analysis.response))
     spare = _spare(analysis, wishes, effects * horizon)
     fixed = wishes.move_penalty is not None and not hasattr(wishes.move_penalty, "keys")
-    free = np.array([not fixed, wishes.estimator_speed is None, True])
+    free = np.array([not fixed, wishes.estimator_speed is None, True, not fixed])
+    speed = wishes.estimator_speed or analysis.usual_estimator_speed() * float(
+        os.environ.get("ES", 0.3)
+    )
     start = np.array(
         [
-            (time / 4) ** 2,
-            wishes.estimator_speed or analysis.usual_estimator_speed(),
+            (time * _START[0]) ** 2,
+            speed,
             _PROCESS_NOISE,
+            0 if fixed else time * _START[2],
         ]
     )
 
     def plan(logs: Floats) -> PredictiveSettings:
-        penalty, speed, process_noise = start * np.exp(np.eye(3)[:, free] @ logs.clip(-12, 12))
+        penalty, speed, process_noise, lag = start * np.exp(
+            np.diag(_STRIDES)[:, free] @ logs.clip(-12, 12)
+        )
         return PredictiveSettings(
             analysis.estimator(speed, process_noise),
             horizon,
@@ -156,6 +164,7 @@ def tune_predictive(
             _STIFFNESS * shares.max() / spans**2,
             0.005 * spans + 3 * analysis.user_noise,
             *spare,
+            float(lag),
         )
 
     def score(logs: Floats) -> float:
@@ -163,7 +172,7 @@ def tune_predictive(
 
     best = np.zeros(free.sum())
     if not analysis.averaging:  # There, the zone has set the pace.
-        best = simplex_search(score, best, 1.2, _CALLS[int(heavy)] * best.size // 3)
+        best = simplex_search(score, best, 1.0, _CALLS[int(heavy)] * best.size)
     tuned = replace(plan(best), iterations=wishes.iterations)
     return _with_zones(analysis, tuned, wishes), review(scenarios, MPC.of(channels, tuned))
 
@@ -178,7 +187,8 @@ def _horizon(analysis: PlantAnalysis, wishes: Wishes) -> int:
             )
         return wishes.horizon
     dead_time = max(own.dead_time for own in analysis.tangents)
-    length = _HORIZON * analysis.response - analysis.delay
+    settled = max(4 * own.lag + 2 * (own.dead_time - analysis.delay) for own in analysis.tangents)
+    length = min(_HORIZON * analysis.response, max(settled, 2 * (analysis.rise - analysis.delay)))
     if analysis.growth > 1:
         length = min(length, _E_FOLDS / np.log(analysis.growth))
     return int(max(dead_time, analysis.delay + 1) + max(length, wishes.moves or 1, 10))

@@ -25,9 +25,10 @@ from neuroctl.runtime.errors import InputError, whole_number
 _STEP, _KICK, _LOAD = 0.2, 0.2, 0.1  # At most: of an output's span, and of an input's reach.
 _PROBE = 0.25  # Of that step: small enough to stay linear.
 _LOAD_TRAVEL = 1.3  # The textbook PI's, for a unit load.
-# The price of the cube of the travel. Where 1 % more travel buys 1 % less error, it stops at a
-# fifth more than the textbook PI's.
-_TRAVEL = 0.18
+# The price of the cube of the travel. Where 1 % more travel buys 1 % less error, it stops at half
+# as much again as the textbook PI's.
+_TRAVEL = 0.1
+_NOISY = 0.4  # The dwells of noise that are added to the travel in those steps.
 _QUIET = 4  # Noise need not be calmer than a step's travel spread over this many dwells.
 _RESTLESS, _CALMER = 0.05, 0.7  # Where noise moves that PI by this share of its reach, allow less.
 _MS, _MS_POWER = 1.6, 0.7  # The bound at a speed of 1, and how its excess over 1 grows with speed.
@@ -87,7 +88,7 @@ class OperatingPoint:
         self.travel = settled.sum() + 2 * kicks.sum() + _LOAD_TRAVEL * _LOAD * np.unique(main).size
         noise = np.hypot(gain, gain * (1 + 1 / reset)) * (analysis.noise / analysis.span)[:count]
         noise *= np.maximum((1 + (noise / _RESTLESS) ** 2) ** -0.25, _CALMER)
-        self.noise_travel = noise.sum() + self.travel / (_QUIET * dwell)
+        self.noise_travel = noise.sum()
 
     def loop(self, controller: Controller) -> Loop:
         """A PID's is worked out. Any other's is measured, by a small step in each reading."""
@@ -179,7 +180,11 @@ class Scenarios:
         errors = errors.reshape(2, -1) @ self._lateness + jitter * analysis.dwell / 2
         moves = np.fmin(np.abs(np.diff(test.moves, axis=0)) / analysis.user_reach, _WORST)
         restless = spread(loop.effort * (1 - np.exp(-1j * w))[:, None, None]).sum()
-        travel = np.array([moves.sum() / point.travel, restless / point.noise_travel])
+        samples = _NOISY * analysis.dwell
+        whole = (moves.sum() + samples * restless) / (point.travel + samples * point.noise_travel)
+        travel = np.array(
+            [whole, restless / (point.noise_travel + point.travel / (_QUIET * analysis.dwell))]
+        )
         price = _TRAVEL * np.mean(travel**3)
         cost = np.log(errors).mean() + (price if price < 1 else 1 + np.log(price))
         peaks = np.sort(self._plausible.peaks(point.plant, loop.sensitivity))

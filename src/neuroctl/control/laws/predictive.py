@@ -48,7 +48,8 @@ from neuroctl.runtime.jit import inlined, leaf
 
 PENALTY, TOLERANCE, TARGET = range(3)
 HOME, REST = range(2)
-WEIGHT, SLACK = range(2)
+WEIGHT, SLACK, POLE = range(3)
+_ARRIVED = 1e-12  # Less would fade into subnormal numbers, which are slow.
 _OFF = 0.01  # The share of its tolerance within which an input is off, but for rounding.
 
 
@@ -59,11 +60,12 @@ class Planner(NamedTuple):
         knots: the sample of each knot, rising from 0.
         places: for each sample of the horizon and one more, its place among the knots, as 2.5.
         inputs: rows PENALTY, TOLERANCE (a change of plan that is too small to check) and TARGET.
-        outputs: rows WEIGHT and SLACK (an excess too small to report), for the measured outputs.
+        outputs: rows WEIGHT, SLACK (an excess too small to report) and the reference's POLE.
         delay: the coming samples that no plan can change.
         iterations: the most predictions in one step.
         plan: the last step's solution, which starts the next.
         targets: (horizon, controlled) set-points for the coming samples.
+        reference: each set-point after a lag, which softens a step but not the answer to a load.
         spare: rows of combinations of the inputs that the outputs leave free, times their weight.
         resting: rows HOME (each input's target, or its move at the reset) and REST (as it is now).
         states: a ring of the states that are predicted beyond the dead time.
@@ -79,6 +81,7 @@ class Planner(NamedTuple):
     iterations: int
     plan: Floats
     targets: Floats
+    reference: Floats
     spare: Floats
     resting: Floats
     states: Floats
@@ -228,8 +231,15 @@ def _aim(shell: Shell, o: Observer, p: Planner, q: QP, preview: bool) -> None:
                 target = approach(shell.sensors, shell.history, shell.d.size + j, target, t + 1.0)
             target = clip(scaled(o, o.measured[j], target), q.soft[FLOOR, j], q.soft[CEILING, j])
             p.targets[t, j] = target
-        for t in range(0 if preview else len(p.targets)):
-            p.targets[t, j] = target
+        if preview:  # The plan itself smooths what it sees coming.
+            p.reference[j] = p.targets[0, j]
+        else:
+            behind = p.outputs[POLE, j] * (p.reference[j] - target)
+            behind = behind if abs(behind) > _ARRIVED else 0.0
+            p.reference[j] = target + behind
+            for t in range(p.delay, len(p.targets)):
+                p.targets[t, j] = target + behind
+                behind = behind * p.outputs[POLE, j] if abs(behind) > _ARRIVED else 0.0
 
 
 @inlined
@@ -306,6 +316,8 @@ def predictive_reset(shell: Shell, o: Observer, p: Planner) -> None:
     for a in range(p.plan.size):
         i = a % shell.proposal.size
         p.plan[a] = scaled(o, o.disturbance.size + i, shell.held[i])
+    for j in range(shell.r.size):
+        p.reference[j] = o.tape[o.now, o.measured[j]]
     for i in range(shell.proposal.size if len(p.spare) else 0):
         p.resting[REST, i] = p.plan[i]
         p.resting[HOME, i] = p.plan[i] if p.inputs[TARGET, i] == NONE else p.inputs[TARGET, i]
