@@ -15,6 +15,18 @@ KINDS = {
     "cmac": partial(FeedbackErrorController, 25, 160, RANGES, DT),
     "rbf": partial(FeedbackErrorController, 25, 160, RANGES, DT, basis="rbf"),
 }
+
+
+def at_rest(make):
+    def made(*arguments, **options):
+        controller = make(*arguments, **options)
+        controller.reset(0.0, 0.0)
+        return controller
+
+    return made
+
+
+KINDS = {name: at_rest(make) for name, make in KINDS.items()}
 each_kind = pytest.mark.parametrize("make", KINDS.values(), ids=KINDS)
 
 
@@ -73,7 +85,7 @@ def test_feedback_error_learning_does_not_run_away_in_a_loop_that_rings(kp, kd, 
     path = 0.5 * np.sin(2.5 * DT * np.arange(8000))
 
     def error(**options):
-        learner = FeedbackErrorController(kp, kd, RANGES, DT, (-15, 15), **options)
+        learner = at_rest(FeedbackErrorController)(kp, kd, RANGES, DT, (-15, 15), **options)
         return np.std((run(learner, nc.plants.robot_arm(delay=delay), path)[0] - path)[-4000:])
 
     assert error() < 0.5 * error(learning=0)
@@ -91,6 +103,7 @@ def test_textbook_settings_give_the_known_errors():
             u0=0,
         )
         law = RBFAdaptiveController(1, [(-2, 2)] * 2, 5, 0.01, learning=learning, measured=True)
+        law.reset(0.0, 0.0)
         errors.append(np.abs(run(law, plant, r)[0] - r)[2400:].max())
     assert errors[0] == pytest.approx(0.27, abs=0.01)
     assert errors[1] < 0.015

@@ -25,6 +25,7 @@ def drifting(factor):
 def test_the_law_is_the_textbooks():
     pid, e = nc.PID(0.5, 0.1, 0.2, kick=1), np.random.default_rng(0).normal(size=30)
     e[0] = 0
+    pid.reset(0.0, 1.0)
     moves = [pid.step(1.0 + value, 1.0) for value in e]
     assert_allclose(moves, 0.5 * e + 0.1 * e.cumsum() + 0.2 * np.diff(e, prepend=0), atol=1e-12)
 
@@ -71,6 +72,7 @@ def test_gains_stay_put_at_a_limit_and_in_noise(kind):
 
 def test_the_textbook_neuron_follows_the_supervised_hebb_rule():
     pid = nc.design(known_model([0.368, 0.26], [0.1, 0.632]), "neuron-pid", preset="textbook")
+    pid.reset(0.0, 0.0)
     errors = np.concatenate([[0, 0, 0], np.random.default_rng(0).uniform(-1, 1, 40)])
     w, x, u = np.full(3, 0.1), np.zeros(3), 0.0
     for before, last, e in np.lib.stride_tricks.sliding_window_view(errors, 3):
@@ -82,6 +84,7 @@ def test_the_textbook_neuron_follows_the_supervised_hebb_rule():
 
 def test_the_textbook_bp_network_follows_the_true_gradient():
     pid = nc.design(known_model([0.5], [1.0]), "bp-pid", preset="textbook")
+    pid.reset(0.0, 0.0)
     pid.step(0.0, 0.0)
     pid.step(1.0, 0.2)
     before, terms = pid.law.weights[0].copy(), np.array([0.8, 0.8, 0.8])

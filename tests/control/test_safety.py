@@ -53,8 +53,7 @@ def test_no_wind_up(kind):
 @pytest.mark.parametrize("manual", [0, 1000])
 def test_no_bump_at_rest(kind, model_gain, manual):
     controller = fresh(kind, model_gain / 7)
-    if not manual:
-        controller.reset(42, 60)
+    controller.reset(42, 60)
     for _ in range(manual):
         controller.step(60, 60)
         controller.override(42)
@@ -123,6 +122,7 @@ def test_limits_win_after_an_override_beyond_them(kind):
 
 def test_saving_keeps_the_state(kind, tmp_path):
     controller = fresh(kind)
+    controller.reset(42, 60)
     y = follow(controller, [70] * 4 + [50] * 3, 60.0)[1]
     nc.save(controller, tmp_path / "c.json")
     twins = nc.load(tmp_path / "c.json"), pickle.loads(pickle.dumps(controller))

@@ -9,11 +9,11 @@ from neuroctl import workflows
 from neuroctl.cli.options import AsJson, Out, names
 from neuroctl.cli.output import run_job
 
-_NAME = "A built-in plant, such as tclab or magnet, or midges. An unknown name lists them all."
+_NAME = "A built-in plant, such as robot-arm or tclab, or midges. An unknown name lists them all."
 
 
 def demo(
-    name: Annotated[str, Argument(help=_NAME)] = "robot-arm",
+    name: Annotated[str, Argument(help=_NAME)] = "ph-tank",
     out: Out = Path("demo"),
     kind: Annotated[str, Option(metavar="A,B", help="Controllers, or all.")] = "predictive,pid",
     as_json: AsJson = False,

@@ -84,6 +84,7 @@ class LoopResult(Summarised):
     step_times: Floats
     violations: dict[str, int]
     limits: dict[str, tuple[float, float]]
+    time_unit: str | None = None
 
     @property
     def _errors(self) -> Floats:
@@ -228,4 +229,6 @@ def closed_loop(
         violations |= dict(zip(channels.measured, passed, strict=True))
     r, y, u = (v[:, 0] if v.shape[1] == 1 else v for v in (r, y[:, : r.shape[1]], u))
     names = controller.inputs, controller.outputs
-    return LoopResult(*names, plant.dt, r, y, u, statuses, seconds, violations, limits)
+    return LoopResult(
+        *names, plant.dt, r, y, u, statuses, seconds, violations, limits, channels.time_unit
+    )

@@ -6,6 +6,8 @@ import numpy as np
 
 from neuroctl.runtime.arrays import Floats
 
+_STAIRS, _TREAD = 4, 20  # So many changes one way, each within so many samples, are a ramp.
+
 
 class StepResponse(NamedTuple):
     """One set-point step, at the sample `start`.
@@ -23,7 +25,7 @@ class StepResponse(NamedTuple):
 def step_responses(r: Floats, y: Floats, dt: float = 1.0, band: float = 0.02) -> list[StepResponse]:
     """The steps of one output. A first set-point away from the first reading counts as one.
 
-    `band` is a share of the step. A set-point that changes at every sample has no steps.
+    `band` is a share of the step. A ramp counts as one step, at its end.
     Missing readings are passed over.
 
     >>> step_responses([40] * 7, [50, 46, 39, 40.1, 40.5, 40.1, 40])
@@ -33,11 +35,16 @@ def step_responses(r: Floats, y: Floats, dt: float = 1.0, band: float = 0.02) ->
     y = np.where(np.isfinite(y), y, np.nan)
     sizes = np.diff(r, prepend=y[:1])
     starts = np.flatnonzero(np.abs(sizes) > 0)
+    ends = dict(zip(starts, [*starts[1:], len(r)], strict=False))
+    apart = (np.diff(starts) > _TREAD) | (np.diff(np.sign(sizes[starts])) != 0)
+    for ramp in np.split(starts, np.flatnonzero(apart) + 1):
+        if ramp.size >= _STAIRS:
+            sizes[ramp[-1]], sizes[ramp[:-1]] = sizes[ramp].sum(), 0.0
     # Beside real steps, a small gap at the start is only noise on the first reading.
     least = 0.1 * np.nanmax(np.abs(sizes[1:]), initial=0.0)
     steps = []
-    for start, end in zip(starts, [*starts[1:], len(r)], strict=False):
-        if end - start > 2 and (start > 0 or abs(sizes[0]) > least):
+    for start, end in ends.items():
+        if sizes[start] and end - start > 2 and (start > 0 or abs(sizes[0]) > least):
             beyond = (y[start:end] - r[start]) / sizes[start]
             settled = np.flatnonzero(np.abs(beyond) > band).max(initial=-1) + 1
             time = float(settled * dt) if np.isfinite(beyond[settled:]).any() else None

@@ -16,18 +16,25 @@ class UnsafeWarning(NeuroctlWarning):
 
 @dataclass(frozen=True)
 class Review:
-    """`ms` is the peak of the sensitivity function on the model, and `worst_ms` that on the worst
-    plausible one. `faults` are the reasons for which `design` refuses a controller unless forced.
+    """Margins are the least of any loop at any operating point, on the model itself.
+
+    Attributes:
+        ms, worst_ms: the peak of the sensitivity, on the model and on the worst plausible one.
+        gain_margin, phase_margin, delay_margin: a factor, degrees and samples.
+        faults: the reasons for which `design` refuses a controller unless it is forced.
     """
 
     ms: float
     worst_ms: float
+    gain_margin: float
+    phase_margin: float
+    delay_margin: float
     faults: tuple[str, ...] = ()
 
     @property
     def warning(self) -> str:
         """For reports and the headings of exported code; empty if there is no fault."""
-        lead = "This controller was forced, and is not shown to be safe."
+        lead = "FORCED: this controller is not shown to be safe."
         return " ".join([lead, *self.faults]) if self.faults else ""
 
     def facts(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from neuroctl.plants.narendra import narendra5 as narendra5
 from neuroctl.plants.neural_pid import bp_pid_plant as bp_pid_plant
 from neuroctl.plants.neural_pid import neuron_pid_plant as neuron_pid_plant
 from neuroctl.plants.neural_pid import rbf_pid_plant as rbf_pid_plant
+from neuroctl.plants.neutralisation import ph_tank as ph_tank
 from neuroctl.plants.plant import Plant as Plant
 from neuroctl.plants.pole import cart_pole as cart_pole
 from neuroctl.plants.reactors import cstr as cstr

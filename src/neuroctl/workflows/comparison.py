@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from neuroctl.control.controller import Controller
 from neuroctl.control.design.analysis import PlantAnalysis
 from neuroctl.control.design.kinds import KINDS, design
 from neuroctl.control.loop import LoopResult, PlantLike, closed_loop
 from neuroctl.dynamics import DynamicModel
+from neuroctl.report.control import plot_loops
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError, choose
 from neuroctl.runtime.summary import Table
@@ -47,6 +49,52 @@ def compare(results: Mapping[str, LoopResult]) -> Table:
     return Table("Closed-loop scores", ["controller", "output", *measures], rows)
 
 
+def margin_table(controllers: Mapping[str, Controller]) -> Table:
+    first = next(iter(controllers.values())).channels
+    unit = (first.time_unit or "s") if first.dt else "samples"
+    rows = [
+        [
+            kind,
+            own.gain_margin,
+            own.phase_margin,
+            own.delay_margin * (first.dt or 1),
+            own.ms,
+            own.worst_ms,
+        ]
+        for kind, controller in controllers.items()
+        if (own := controller.review)
+    ]
+    columns = [
+        "gain margin",
+        "phase margin, °",
+        f"delay margin, {unit}",
+        "Ms",
+        "worst plausible Ms",
+    ]
+    rows = [[None if cell == np.inf else cell for cell in row] for row in rows]
+    return Table("Least margins over the working range", ["controller", *columns], rows)
+
+
+def loop_figures(results: Mapping[str, LoopResult], dwell: int, timed: bool) -> dict[str, Figure]:
+    """The whole run, and the samples around the first change of a set-point."""
+    r = np.column_stack([next(iter(results.values())).r])
+    start = int(np.argmax(np.diff(r, axis=0, prepend=r[:1]).any(axis=1)))
+    near = slice(max(start - dwell // 10, 0), start + 2 * dwell // 3)
+    return {
+        "Closed loop": plot_loops(results, timed),
+        "The first transient, close up": plot_loops(results, timed, near),
+    }
+
+
+def model_verdict(model: DynamicModel, controller: Controller) -> str:
+    """What a report on control opens with."""
+    if controller.review and controller.review.faults:
+        return controller.review.warning
+    if model.verdict is None:
+        return "The model has no verdict, so the controller was judged by its trial alone."
+    return "The model is fit for control."
+
+
 def robustness(
     plant: Callable[[float, int], PlantLike],
     controllers: Mapping[str, Controller],
@@ -71,7 +119,8 @@ def robustness(
             y, u = result.y.reshape(longer.shape), result.u.reshape(len(longer), -1)[-dwell:]
             to_and_fro = np.abs(np.diff(u, axis=0)).sum(axis=0) - np.abs(u[-1] - u[0])
             scores.append(np.abs(r - y[: len(r)]).sum(axis=0) * (controller.dt or 1.0))
-            swings = [*np.ptp(y[-dwell:], axis=0) / spans, *to_and_fro / reach]
+            switched = np.isfinite(controller.channels.active_guards.levels).any(axis=0)
+            swings = [*np.ptp(y[-dwell:], axis=0) / spans, *(to_and_fro / reach)[~switched]]
             if not np.max(swings) < _SWING:
                 restless.append(case)
         for name, own in zip(controller.outputs, np.transpose(scores).tolist(), strict=True):

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,32 @@ from neuroctl.control.channels import Channels
 from neuroctl.control.design.analysis import PlantAnalysis
 from neuroctl.control.design.kinds import design
 from neuroctl.control.design.predictive import constrain_outputs
+from neuroctl.control.design.trial import model_faults
 from neuroctl.control.limits import per_signal
+from neuroctl.control.predictive import MPC
+from neuroctl.control.review import UnsafeError
+from neuroctl.control.safety import Safety
 from neuroctl.dynamics import DynamicModel
 from neuroctl.io.columns import spelt
 from neuroctl.io.reference import reference_samples
-from neuroctl.report.control import plot_loops
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.summary import Summary
-from neuroctl.workflows.comparison import compare, design_kinds, loop_notes, outcome, robustness
+from neuroctl.workflows.comparison import (
+    compare,
+    design_kinds,
+    loop_figures,
+    loop_notes,
+    margin_table,
+    model_verdict,
+    outcome,
+    robustness,
+)
 from neuroctl.workflows.job import Job
+
+# Options that may name signals.
+_BY_INPUT = "safe", "levels", "dwell", "targets", "move_penalty"
+_BY_OUTPUT = "output_limits", "output_weights", "zones", "setpoint_limits", "setpoint_rate", "noise"
 
 
 def _reference(analysis: PlantAnalysis, setpoints: Sequence[Any], output_limits: Any) -> Floats:
@@ -77,9 +94,26 @@ def control_job(
     signals = {name: spelt(value, "input", every.inputs) for name, value in signals.items()}
     signals["controlled"] = spelt(controlled, "output", every.outputs)
     setpoints = [spelt(setpoint, "output", every.outputs) for setpoint in setpoints]
-    if "output_limits" in options:
-        options["output_limits"] = spelt(options["output_limits"], "output", every.outputs)
-    analysis = PlantAnalysis(model, Channels.of(model, **signals))
+    named = {
+        "input": (every.inputs, _BY_INPUT),
+        "output": (every.outputs, _BY_OUTPUT),
+        "signal": (every.inputs + every.outputs, ["valid"]),
+    }
+    for what, (names, own) in named.items():
+        options |= {name: spelt(options[name], what, names) for name in options.keys() & own}
+    if options.get("opposed"):
+        options["opposed"] = [
+            spelt(list(pair), "input", every.inputs) for pair in options["opposed"]
+        ]
+    if not options.get("force") and (faults := model_faults(model)):
+        raise UnsafeError(faults[0])
+    signals["limits"] = Safety(levels=options.get("levels")).limits(signals["limits"])
+    analysis = PlantAnalysis(
+        model,
+        Channels.of(model, **signals),
+        speed=options.get("speed", 1.0),
+        opposed=options.get("opposed"),
+    )
     for name in analysis.channels.manipulated if isinstance(limits, Mapping) else ():
         if name not in signals["limits"]:
             raise InputError(
@@ -87,6 +121,7 @@ def control_job(
                 "too, with a side left empty for none, or name the other inputs in --manipulated."
             )
     notes: list[str] = []
+    known = reference is not None
     if reference is None:
         reference = _reference(analysis, setpoints, options.get("output_limits"))
     elif hasattr(reference, "columns"):
@@ -95,7 +130,7 @@ def control_job(
     controllers, refusals = design_kinds(model, kind, **signals, **options)
     notes += refusals
     if "pid" not in controllers:
-        shared = {name: options[name] for name in options.keys() & {"noise", "random_state"}}
+        shared = {name: options[name] for name in options.keys() & signature(design).parameters}
         with suppress(InputError):  # The baseline is left out where PID cannot work.
             controllers["pid"] = design(model, "pid", **signals, **shared)
     is_move = np.isin(analysis.channels.inputs, analysis.channels.manipulated)
@@ -103,19 +138,33 @@ def control_job(
     def plant(gain: float = 1.0, delay: int = 0) -> ModelPlant:
         return ModelPlant(model, *analysis.start(), np.where(is_move, gain, 1.0), delay)
 
-    results = {k: closed_loop(plant(), copy.copy(c), reference) for k, c in controllers.items()}
+    results = {
+        k: closed_loop(plant(), copy.copy(c), reference, preview=known)
+        for k, c in controllers.items()
+    }
     first, controller = next(iter(controllers.items()))
     changed, warnings = robustness(plant, controllers, results[first].r, analysis)
+    if known and isinstance(controller, MPC):
+        notes.append(
+            "The predictive controller was told the coming set-points. To do the same on the "
+            "plant, give step() the present set-point and the next ones as rows."
+        )
     if len(controllers) > 1:
         notes.append(f"controller.json holds the {first} controller.")
     settings = controller.summary()
     summary = Summary(
         f"Control of {', '.join(controller.outputs)}",
-        f"{outcome(results, warnings)} The plant in these runs is only the model itself, with no "
-        "noise, so a real plant will do less well.",
-        [*warnings.values(), *_unreached(analysis, results[first]), *loop_notes(results), *notes],
-        [compare(results), changed, *settings.tables],
+        f"{model_verdict(model, controller)} {outcome(results, warnings)} "
+        "The plant in these runs is only the model itself, with no noise, "
+        "so a real plant will do less well.",
+        [
+            *warnings.values(),
+            *([] if options.get("zones") else _unreached(analysis, results[first])),
+            *loop_notes(results),
+            *notes,
+        ],
+        [compare(results), margin_table(controllers), changed, *settings.tables],
         {"kind": first} | settings.facts,
     )
-    figures = {"Closed loop": plot_loops(results, timed=controller.dt is not None)}
+    figures = loop_figures(results, analysis.dwell, controller.dt is not None)
     return Job("control", summary, figures, {"controller.json": controller})

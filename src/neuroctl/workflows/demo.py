@@ -10,10 +10,18 @@ from neuroctl.control.channels import Channels
 from neuroctl.control.design.analysis import PlantAnalysis
 from neuroctl.dynamics import Log
 from neuroctl.export import c_files
-from neuroctl.report.control import plot_loops
 from neuroctl.runtime.errors import choose
 from neuroctl.runtime.summary import Summary
-from neuroctl.workflows.comparison import compare, design_kinds, loop_notes, outcome, robustness
+from neuroctl.workflows.comparison import (
+    compare,
+    design_kinds,
+    loop_figures,
+    loop_notes,
+    margin_table,
+    model_verdict,
+    outcome,
+    robustness,
+)
 from neuroctl.workflows.identify import identify_job
 from neuroctl.workflows.job import Job
 
@@ -24,7 +32,7 @@ def experiment(entry: plants.BuiltIn, samples: int | None = None, random_state: 
     return Log(u, y, plant.dt, input_names=plant.inputs, output_names=plant.outputs)
 
 
-def demo_job(name: str = "robot-arm", kind: str | Sequence[str] = ("predictive", "pid")) -> Job:
+def demo_job(name: str = "ph-tank", kind: str | Sequence[str] = ("predictive", "pid")) -> Job:
     """Excite a built-in plant, identify it from the noisy log, and control the plant itself.
 
     The name "midges" gives the classification example instead.
@@ -46,7 +54,7 @@ def demo_job(name: str = "robot-arm", kind: str | Sequence[str] = ("predictive",
         PlantAnalysis(model, Channels.of(model, entry.limits)),
     )
     controller = next(iter(controllers.values()))
-    verdict = outcome(results, warnings)
+    verdict = f"{model_verdict(model, controller)} {outcome(results, warnings)}"
     verdict += " The scores are from the simulated plant itself, with noise and a load step,"
     verdict += " which counts in the last settling time."
     tables = [replace(t, title=f"Model: {t.title.lower()}") for t in identified.result.tables]
@@ -59,10 +67,10 @@ def demo_job(name: str = "robot-arm", kind: str | Sequence[str] = ("predictive",
         f"Demo: {entry.title}, from a noisy log to a controller",
         verdict,
         notes + list(warnings.values()) + loop_notes(results) + refusals,
-        [compare(results), changed, *tables],
+        [compare(results), margin_table(controllers), changed, *tables],
         identified.result.facts | controller.summary().facts,
     )
-    figures = {"Closed loop": plot_loops(results)} | identified.figures
+    figures = loop_figures(results, entry.dwell, True) | identified.figures
     objects = identified.objects | {"controller.json": controller}
     return Job(
         "demo", summary, figures, objects, c_files(controller, name="controller", precision="float")

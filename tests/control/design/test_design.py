@@ -139,6 +139,8 @@ def test_scoring_leaves_a_controller_unused_and_refuses_one_for_other_signals(ow
     nc.register_kind("two-loops", lambda s: min([nc.PID([1, 1])], key=s.score))
     model = known_model([0.8], [0.2])
     best, unscored = (nc.design(model, kind, limits=(0, 2)) for kind in ("best", "unscored"))
+    for controller in (best, unscored):
+        controller.reset(0.0, 0.0)
     assert best.step(1.0, 0.0) == unscored.step(1.0, 0.0)
     with pytest.raises(nc.InputError, match="must move"):
         nc.design(model, "two-loops", limits=(0, 2))

@@ -21,7 +21,7 @@ from neuroctl.control.review import UnsafeError, UnsafeWarning
 from neuroctl.control.safety import Safety
 from neuroctl.dynamics import DynamicModel, Log
 from neuroctl.identification.identify import identify
-from neuroctl.runtime.errors import InputError, choose, positive_number
+from neuroctl.runtime.errors import InputError, choose, positive_number, warn
 from neuroctl.runtime.threads import single_blas
 from neuroctl.training import Rule
 
@@ -152,7 +152,9 @@ def design(
                 )
             controller = tried(Scenarios(analysis, random_state), asked, partial(make, **options))
     assert controller.review is not None
-    if controller.review.faults and not force:
+    if controller.review.faults and options.get("preset") == "textbook":  # These are hand settings.
+        warn(controller.review.warning, UnsafeWarning)
+    elif controller.review.faults and not force:
         raise UnsafeError(
             f"{' '.join(controller.review.faults)} {remedy(model, controller.channels)}"
         )

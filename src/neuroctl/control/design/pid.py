@@ -13,16 +13,18 @@ _GAINS, _RESETS = (0.1, 0.3, 1.0), (0.3, 1.0, 3.0)  # Starts, as factors on the 
 _CALLS = 30  # For each setting, in each of two searches.
 # The filter time over the derivative time. PID blocks commonly allow 1/20 to 1.
 _FILTERS = 0.05, 1.0
-_WORTH_A_DERIVATIVE = 0.97  # The score with one, over that of the best PI.
+_DERIVATIVES = 0.03, 1.0  # Starts, as factors on a quarter of the dead time.
 
 
-def tune_gains(scenarios: Scenarios, kind: str, derivative: bool | None = None) -> Gains:
-    """The gains with the best score. By default they have a derivative only if that pays."""
-    pi, score = _search(scenarios, kind, None)
-    if derivative is False or scenarios.analysis.gaps.max() > 1 or scenarios.analysis.averaging:
-        return pi
-    pid, better = _search(scenarios, kind, pi)
-    return pid if derivative or better < _WORTH_A_DERIVATIVE * score else pi
+def tune_gains(scenarios: Scenarios, kind: str) -> Gains:
+    return best_gains(scenarios, kind)[-1][0]
+
+
+def best_gains(scenarios: Scenarios, kind: str) -> list[tuple[Gains, float]]:
+    """The best PI and its score; and then the best PID, unless the loop has no use for one."""
+    pi = _search(scenarios, kind, None)
+    plain = scenarios.analysis.gaps.max() > 1 or scenarios.analysis.averaging
+    return [pi] if plain else [pi, _search(scenarios, kind, pi[0])]
 
 
 def _search(scenarios: Scenarios, kind: str, pi: Gains | None) -> tuple[Gains, float]:
@@ -55,7 +57,8 @@ def _search(scenarios: Scenarios, kind: str, pi: Gains | None) -> tuple[Gains, f
         pid.law.memory[:, GAINS : GAINS + 3], pid.law.tuning[:, SMOOTHING] = unpack(logs)
         return scenarios.score_in_place(pid)
 
-    starts = [np.zeros(4)] if pi else np.log(list(itertools.product(_GAINS, _RESETS)))
+    grid = ([1], [1], _DERIVATIVES, [1]) if pi else (_GAINS, _RESETS)
+    starts = np.log(list(itertools.product(*grid)))
     best = min((np.repeat(start, pairs.size) for start in starts), key=score)
     if analysis.averaging:  # The zone has set its pace.
         best, sizes = 0 * best, []

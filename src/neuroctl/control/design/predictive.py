@@ -27,6 +27,9 @@ _HEAVY = 2e7  # Beyond this much arithmetic in one test, tuning is cut down.
 _CALLS = 20, 8  # Scores that tuning takes for each setting, and if it is cut down.
 _HORIZON, _E_FOLDS = 2.5, 3.0  # In response times past the dead time; and of an unstable mode.
 _PROCESS_NOISE = 0.3  # As a share of the disturbance's, to start from.
+# Searches start here: the lag that the penalty gives, as a share of the closed loop's; a factor on the
+# usual estimator speed; and the lag of the set-point, as the same share.
+_START = 0.15, 0.3, 0.6
 _STRIDES = 1.5, 1.0, 1.5, 0.5  # In the logarithms of penalty, both noises and the set-point's lag.
 _AT_REST = 0.05  # The weight on spare inputs, beside that of the outputs on a move of their size.
 _ZONE_MARGIN = 0.03  # Of its width. With three noise deviations, it keeps readings inside a zone.
@@ -136,9 +139,7 @@ def tune_predictive(
     spare = _spare(analysis, wishes, effects * horizon)
     fixed = wishes.move_penalty is not None and not hasattr(wishes.move_penalty, "keys")
     free = np.array([not fixed, wishes.estimator_speed is None, True, not fixed])
-    speed = wishes.estimator_speed or analysis.usual_estimator_speed() * float(
-        os.environ.get("ES", 0.3)
-    )
+    speed = wishes.estimator_speed or analysis.usual_estimator_speed() * _START[1]
     start = np.array(
         [
             (time * _START[0]) ** 2,

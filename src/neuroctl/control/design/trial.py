@@ -7,6 +7,7 @@ import numpy as np
 from neuroctl.control.channels import Channels
 from neuroctl.control.controller import Controller
 from neuroctl.control.design.analysis import PlantAnalysis
+from neuroctl.control.design.margins import margins
 from neuroctl.control.design.plausible import UNSTABLE
 from neuroctl.control.design.scenarios import Scenarios
 from neuroctl.control.design.simulation import Simulation, run, script
@@ -50,13 +51,15 @@ def _restless(analysis: PlantAnalysis, controller: Controller, gain: float) -> F
 def review(scenarios: Scenarios, controller: Controller) -> Review:
     """The controller itself is left as it was."""
     analysis, own, faults = scenarios.analysis, copy.copy(controller), []
-    plausible, ms, worst = scenarios.plausible(DRAWS // len(analysis.controlled)), 0.0, 0.0
+    plausible, found, worst = scenarios.plausible(DRAWS // len(analysis.controlled)), [], 0.0
     with np.errstate(all="ignore"):
         for point in scenarios.points:
             loop = point.loop(own)
             peaks = plausible.peaks(point.plant, loop.sensitivity)
-            ms = max(ms, loop.ms)
-            worst = max(worst, ms, float(np.quantile(peaks, _PLAUSIBLE, method="higher")))
+            found += [
+                margins(S, analysis.frequencies) for S in np.einsum("fii->if", loop.sensitivity)
+            ]
+            worst = max(worst, loop.ms, float(np.quantile(peaks, _PLAUSIBLE, method="higher")))
         for gain in _GAINS:
             if (r := _restless(analysis, own, gain)) is not None:
                 where = ", ".join(f"{n} = {v:.4g}" for n, v in zip(own.outputs, r, strict=True))
@@ -66,7 +69,14 @@ def review(scenarios: Scenarios, controller: Controller) -> Review:
     if worst > _FRAGILE:
         how = "is unstable" if worst == UNSTABLE else f"is close to instability (Ms {worst:.1f})"
         faults.append(f"The loop {how} on a model that cannot be ruled out.")
-    return Review(ms, worst, (*model_faults(analysis.model), *faults))
+    gains, phases, delays, peaks = np.transpose(found)
+    least = float(gains[np.abs(np.log(gains)).argmin()]), float(phases.min()), float(delays.min())
+    return Review(
+        float(np.fmin(peaks.max(), UNSTABLE)),
+        worst,
+        *least,
+        (*model_faults(analysis.model), *faults),
+    )
 
 
 def remedy(model: DynamicModel, channels: Channels) -> str:

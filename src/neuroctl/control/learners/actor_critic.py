@@ -91,7 +91,8 @@ class ActorCritic(Summarised):
     goal: int
 
     def __post_init__(self) -> None:
-        self.actor, self.critic = (shaped(self, name, BOXES).copy() for name in ("actor", "critic"))
+        shaped(self, "actor", BOXES)
+        shaped(self, "critic", BOXES)
 
     @classmethod
     def train(
@@ -150,7 +151,7 @@ class ActorCritic(Summarised):
         """The states, one a row, until the pole falls or `steps` have passed."""
         require_memory(32.0 * whole_number("steps", steps), "This run", "Ask for fewer steps.")
         states = np.empty((steps, 4))
-        return states[: _play(self.actor, _state(x0), states) + 1]
+        return states[: _play(self.actor.copy(), _state(x0), states) + 1]
 
     def summary(self) -> Summary:
         verdict = f"With learning off, the pole stands for {self.stood} of {self.goal} steps."

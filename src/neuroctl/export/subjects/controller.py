@@ -49,7 +49,8 @@ def describe_controller(original: Controller, precision: Precision) -> Subject:
     counts = {"SETPOINTS": r, "READINGS": y, "DISTURBANCES": d, "MOVES": applied}
     return Subject(
         "controller",
-        original.summary().title,
+        original.summary().title
+        + " (FORCED: not shown to be safe)" * bool(original.summary().verdict),
         original.dt,
         precision,
         calls | {"override": ports.override, "read_back": ports.read_back},
