@@ -74,6 +74,7 @@ def moves(controller):
 def running(make):
     def started(seed):
         controller = make(seed)
+        controller.reset(0.0, 0.0)
         moves(controller)
         return controller
 

@@ -4,6 +4,9 @@ from numpy.testing import assert_allclose
 from support import finite_differences, known_model
 
 import neuroctl as nc
+from neuroctl.control.channels import Channels
+from neuroctl.control.design.analysis import PlantAnalysis
+from neuroctl.control.design.simulation import run, script
 from neuroctl.control.pid import gain_network
 
 ADAPTIVE = ["neuron-pid", "bp-pid", "rbf-pid"]
@@ -58,6 +61,19 @@ def test_learning_helps_when_the_gain_drifts_and_does_no_harm_otherwise(kind, fa
     assert learnt < most * fixed
     assert_allclose(off.gains, tuned)
     assert (np.abs(np.log(on.gains / tuned)) <= np.log(5) + 1e-9).all()
+
+
+@pytest.mark.parametrize("kind", ADAPTIVE)
+def test_on_a_steady_plant_learning_is_never_worse_than_none(kind):
+    u, y = nc.plants.robot_arm.experiment(800)
+    model = nc.NARX(2, 2, 4).fit(nc.Log(u, y, dt=0.05))
+    rng, analysis = np.random.default_rng(0), PlantAnalysis(model, Channels.of(model, (-10, 10)))
+    r = rng.uniform(-0.8, 0.8, (2500, 1)).repeat(200, axis=0)
+    test, errors = script(analysis, analysis.centre, r, errors=rng.normal(0, 0.005, r.shape)), []
+    for rate in (1, 0):
+        done = run(test, nc.design(model, kind, limits=(-10, 10), learning=rate))
+        errors.append(np.abs(done.r - done.outputs)[-100_000:].mean())
+    assert errors[0] <= 1.005 * errors[1]
 
 
 @pytest.mark.parametrize("kind", ADAPTIVE)

@@ -71,10 +71,11 @@ def test_the_plan_is_the_minimum_within_all_limits(seed):
 
 def test_an_output_limit_that_cannot_be_met_is_reported():
     controller = nc.design(known_model([0.8], [0.2]), limits=(0, 1), output_limits=(None, 1))
-    controller.reset(0.5, 0.5)
+    controller.reset(0.5, 5.0)
     for _ in range(4):
         assert controller.step(0.5, 5.0) == 0
         assert controller.status == "output limit cannot be met"
+    controller.reset(0.5, 0.5)
     controller.step(0.5, 0.5)
     assert controller.status == "ok"
     stuck = nc.Plant(lambda x, u: x, lambda x: x, x0=5.0, u0=0.0)
@@ -128,7 +129,7 @@ def test_a_measured_disturbance_is_met_before_it_shows():
     assert result.u[30] == pytest.approx(-1, abs=0.01)
     assert controller.step(0.0, 0.0) == pytest.approx(-1, abs=0.01)
     controller.step(0.0, 0.0, np.nan)
-    assert controller.status == "bad reading"
+    assert controller.status == "bad disturbance reading"
 
 
 def test_preview_moves_ahead_of_the_dead_time():

@@ -63,16 +63,39 @@ def test_bad_readings_hold_the_move_and_leave_no_trace(controllers, compiled):
         assert c.step(r, y) == pytest.approx(42, abs=1e-6), name
 
 
-def test_a_controller_that_was_never_reset_starts_as_in_python(controllers, compiled):
+def test_a_controller_that_was_never_reset_says_so_until_it_learns_the_move(controllers, compiled):
     for name in ("predictive_states", "inverse_narx", "rbf_pid_narx"):
         ctl, c = copy.deepcopy(controllers[name][0]), compiled[name]
         readings = [np.nan, 19.0, 19.2, 19.1]
+        ctl.override(45.0)
         expected = [ctl.step(21.0, y) for y in readings]
-        c.state = c.new_state(0)
-        assert [c.step(21, y)[0] for y in readings] == pytest.approx(expected, abs=1e-9)
-        c.state = c.new_state()
-        c.reset(np.nan, np.nan)
-        assert [c.step(21, y)[0] for y in readings] == pytest.approx(expected, abs=1e-9)
+        for bad_reset in (False, True):
+            c.state = c.new_state() if bad_reset else c.new_state(0)
+            if bad_reset:
+                c.reset(np.nan, np.nan)
+            c.step(21, 19.0)
+            assert STATUSES[c.code] == "not reset"
+            c.call("override", 45.0)
+            assert [c.step(21, y)[0] for y in readings] == pytest.approx(expected, abs=1e-9)
+
+
+def test_the_guards_act_as_in_python(controllers, tmp_path):
+    model = controllers["pid_narx"][1]
+    options = {"valid": (-50, 500), "safe": 0, "patience": 20, "setpoint_rate": 0.5}
+    for kind, more in (("predictive", {}), ("pid", {"levels": (0, 50, 100)})):
+        ctl = nc.design(model, kind, (0, 100), **options, **more)
+        c, seen = Compiled(ctl, tmp_path), set()
+        readings = np.random.default_rng(0).normal(20, 0.02, 700)
+        readings[[30, 40]], readings[60:100], readings[250:400] = [np.nan, 600], -40, 19.7
+        for side in (ctl, c):
+            side.reset(50.0, 20.0)
+        for k, y in enumerate(readings):
+            if k > 500:
+                ctl.read_back(5.0), c.call("read_back", 5.0)
+            assert c.step(21, y)[0] == pytest.approx(ctl.step(21.0, y), abs=1e-5)
+            assert STATUSES[c.code] == ctl.status
+            seen.add(ctl.status)
+        assert {"bad reading for too long", "frozen sensor", "actuator does not respond"} <= seen
 
 
 def test_coming_set_points_are_used_as_in_python(controllers, compiled):

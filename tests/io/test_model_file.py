@@ -32,6 +32,7 @@ def test_models_and_running_controllers_reload(tmp_path):
     assert_array_equal(reloaded(model, tmp_path).simulate(u, [0]), model.simulate(u, [0]))
     for kind in ("predictive", "pid"):
         controller = nc.design(model, kind, limits=(-5, 5))
+        controller.reset(0.0, 0.0)
         controller.step(0.2, 0.0)
         assert reloaded(controller, tmp_path).step(0.2, 0.1) == controller.step(0.2, 0.1)
 

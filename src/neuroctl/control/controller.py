@@ -125,7 +125,7 @@ class Controller(Summarised):
         self.shell, self._code = new_shell(channels), [OK]
         self._u = self.shell.drives[actuators.SENT]
         self._reset, self._step = self._build()
-        ports.take_over(self.shell, self._reset, False)
+        self._u[:] = self.shell.held[: self._u.size]
         self._sealed = True
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -109,7 +109,7 @@ def test_a_registered_kind_is_designed_saved_and_kept_within_its_limits(own_kind
     nc.register_kind("integral", integral)
     model = known_model([0.8], [0.2])
     assert nc.design(model, "integral", limits=(0, 2)).gains.tolist() == [[0, 0.1, 0]]
-    nc.save(nc.design(model, "integral", limits=(0, 2), gains=[3]), tmp_path / "a.json")
+    nc.save(nc.design(model, "integral", limits=(0, 2), gains=[3], force=True), tmp_path / "a.json")
     controller = nc.load(tmp_path / "a.json")
     controller.reset(0.0, 0.0)
     assert controller.step(1.0, 0.0) == 2

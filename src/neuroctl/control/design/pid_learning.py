@@ -17,6 +17,8 @@ _RATES = {"neuron-pid": 0.3, "bp-pid": 0.05, "rbf-pid": 0.3}
 _LONGEST_ECHO = 256
 _POINTS = 4096
 _WIDTH = 2.5
+# On steady plants, the slight bias of learning stayed within this dead zone at this leak. A third
+# of the leak let it through, and cost 3 % in error.
 _LEAK, _DEAD_ZONE = 0.3, 0.25
 
 

@@ -22,7 +22,7 @@ from neuroctl.runtime.errors import InputError, positive_number, warn, whole_num
 
 _KNOTS = 6
 _STIFFNESS = 300.0
-_TOLERANCE = 0.01
+_TOLERANCE = 0.1  # Of an input's reach. A smaller change of plan is not checked on the model.
 _HEAVY = 2e7  # Beyond this much arithmetic in one test, tuning is cut down.
 _CALLS = 20, 8  # Scores that tuning takes for each setting, and if it is cut down.
 _HORIZON, _E_FOLDS = 2.5, 3.0  # In response times past the dead time; and of an unstable mode.

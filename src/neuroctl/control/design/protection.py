@@ -113,7 +113,7 @@ def _model_guards(analysis: PlantAnalysis, extrapolates: bool) -> Guards:
         pace=own.pace,
         partners=own.partners,
         ratios=own.ratios,
-        dwell=np.full(reach.size, max(round(min(t.dead_time for t in analysis.tangents) / 2), 1)),
+        dwell=np.full(reach.size, max(round(min(t.dead_time for t in analysis.tangents) / 3), 1)),
         slack=np.where(width > 0, basic.slack, _TRAVEL[0] * reach),
         lag=np.full(reach.size, 2 * wait),
     )

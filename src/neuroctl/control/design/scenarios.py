@@ -59,7 +59,7 @@ class OperatingPoint:
 
     def __init__(self, analysis: PlantAnalysis, row: Floats) -> None:
         self.analysis, count, dwell = analysis, len(analysis.controlled), analysis.dwell
-        span, main, outputs = analysis.span[:count], analysis.main, np.arange(count)
+        span, main = analysis.span[:count], analysis.main
         self.plant = analysis.frequency_response(row) * analysis.reach / span[:, None]
         gain, reset = np.transpose([t.pi(t.closed_loop) for t in analysis.tangents])
         gain = gain * span / analysis.reach[main] / analysis.strength(row)
@@ -74,14 +74,11 @@ class OperatingPoint:
         level, self.sizes = analysis.setpoints(row), steps * analysis.user_span[:count]
         r = level + self.sizes * (np.arange(2 * dwell) > 0)[:, None]
         self.test = script(analysis, row, r, load)
+        self.start = int(analysis.gaps.max())  # A law's very first step may be unlike its others.
+        after = np.arange(self.start + dwell + 1)[:, None] >= self.start
         self.probes = [
-            script(
-                analysis,
-                row,
-                np.tile(level, (dwell + 1, 1)),
-                errors=_PROBE * size * (np.arange(len(analysis.measured)) == j),
-            )
-            for j, size in zip(outputs, self.sizes, strict=True)
+            script(analysis, row, level + 0 * after, errors=_PROBE * size * after * reading)
+            for reading, size in zip(np.eye(len(analysis.measured)), self.sizes, strict=False)
         ]
         gain, settled = np.abs(gain) * analysis.speed, np.abs(static @ steps)
         kicks = (gain * np.abs(steps) - settled[main]).clip(0)
@@ -102,8 +99,8 @@ class OperatingPoint:
         for j, probe in enumerate(self.probes):
             size, y, u = _PROBE * self.sizes[j] / span[j], probe.outputs[:, :count], probe.moves
             run(probe, controller)
-            errors.append((y[:-1] - probe.r[0]) / span / size + (np.arange(count) == j))
-            moves.append((u[0] - u[1:]) / reach / size)
+            errors.append((y[self.start : -1] - probe.r[0]) / span / size + (np.arange(count) == j))
+            moves.append((u[0] - u[self.start + 1 :]) / reach / size)
         steps = (np.nan_to_num(np.stack(v, axis=2)).clip(-1e6, 1e6) for v in (errors, moves))
         return Loop(*(transform(own, analysis.phasors) for own in steps))
 

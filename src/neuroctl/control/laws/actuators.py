@@ -43,28 +43,22 @@ def make_room(a: Floats, m: Floats, i: int, held: float) -> None:
     m[ROOM_HIGH, i] = max(max(a[LOGGED_HIGH, i], m[AVERAGE, i]) + a[BEYOND, i], held)
 
 
-@inlined
-def block(m: Floats, i: int, held: float, way: float) -> None:
-    """Leave no room for the move to go further this way."""
-    if way > 0:
-        m[ROOM_HIGH, i] = held
-    elif way < 0:
-        m[ROOM_LOW, i] = held
 
 
 @inlined
-def lagging(a: Floats, m: Floats, i: int, held: float) -> bool:
-    """Whether the read-back, or the overrides, have long failed to follow the moves."""
-    if m[POSITION, i] != NONE:
-        gap = m[SENT, i] - m[POSITION, i]
-        m[LAGGING_FOR, i] = m[LAGGING_FOR, i] + 1 if abs(gap) > a[SLACK, i] else 0.0
-        if m[LAGGING_FOR, i] > a[PATIENCE, i]:
-            block(m, i, held, gap)
-    else:
-        m[LAGGING_FOR, i] = 0.0
+def lagging(a: Floats, m: Floats, i: int) -> bool:
+    """Whether the read-back, or the overrides, have long failed to follow the moves.
+
+    The move is then kept near the read-back, so that it does not wind up.
+    """
+    position, slack = m[POSITION, i], a[SLACK, i]
+    behind = position != NONE and abs(m[SENT, i] - position) > slack
+    m[LAGGING_FOR, i] = m[LAGGING_FOR, i] + 1 if behind else 0.0
+    if m[LAGGING_FOR, i] > a[PATIENCE, i]:
+        m[ROOM_LOW, i], m[ROOM_HIGH, i] = position - 2 * slack, position + 2 * slack
     if m[OVERRIDDEN, i] == 0:
         m[IGNORED, i] = m[IGNORED_FOR, i] = 0.0
-    ignored = abs(m[IGNORED, i]) > _IGNORED * a[SLACK, i]
+    ignored = abs(m[IGNORED, i]) > _IGNORED * slack
     m[POSITION, i], m[OVERRIDDEN, i] = NONE, 0.0
     return bool(max(m[LAGGING_FOR, i], m[IGNORED_FOR, i] if ignored else 0.0) > a[PATIENCE, i])
 

@@ -11,7 +11,7 @@ their filtered difference is taken off the set-point. Everything here is in scal
 from typing import NamedTuple
 
 from neuroctl.control.laws.observer import Observer, foresee, observe, scaled, seat
-from neuroctl.control.laws.shell import BAD_READING, FAILED, Shell, clip, commit, screen
+from neuroctl.control.laws.shell import BAD_READING, FAILED, Shell, age, clip, commit, screen_each
 from neuroctl.network import sample
 from neuroctl.network.layout import Layout
 from neuroctl.runtime.arrays import Floats, Ints
@@ -95,7 +95,7 @@ def feedback_reset(shell: Shell, o: Observer, f: Feedback) -> None:
 
 @leaf
 def feedback_step(shell: Shell, o: Observer, f: Feedback) -> int:
-    status, memory, tuning, channel = screen(shell), f.memory, f.tuning, o.disturbance.size
+    status, memory, tuning, channel = screen_each(shell), f.memory, f.tuning, o.disturbance.size
     following = observe(o, shell, status != BAD_READING)
     if status == BAD_READING:
         return commit(shell, status)
@@ -104,7 +104,8 @@ def feedback_step(shell: Shell, o: Observer, f: Feedback) -> int:
     if not following or shell.started[0] == 0.0:
         feedback_reset(shell, o, f)
     memory[BIAS] += scaled(o, channel, shell.held[0]) - memory[ISSUED]
-    memory[MISMATCH] += tuning[FILTER] * (o.innovation[0] - memory[MISMATCH])
+    if age(shell, 0) != 0:
+        memory[MISMATCH] += tuning[FILTER] * (o.innovation[0] - memory[MISMATCH])
     y = _look_ahead(shell, o, f.delay)
     r = scaled(o, o.measured[0], shell.r[0]) - memory[MISMATCH]
     gap = clip(memory[SECOND] - y, -tuning[STRIDE], tuning[STRIDE])

@@ -57,7 +57,7 @@ def foresee(m: SparseMachine, tape: Floats, disturbance: Floats, k: int) -> None
         tape[k, state] += disturbance[state]
 
 
-@inlined
+@part
 def observe(o: Observer, shell: Shell, good: bool) -> bool:
     """Move on one sample under the held inputs, and take in the readings if they are good.
 

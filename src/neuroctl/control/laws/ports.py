@@ -60,6 +60,7 @@ def _clear(shell: Shell) -> None:
         for row in range(len(h)):
             h[row, column] = 0.0
         h[GOOD, column] = h[SETPOINT, column] = h[LAST_GAP, column] = NONE
+        h[STILL_AT, column] = NONE
         h[USUAL_GAP, column], h[AGE, column] = shell.sensors[GAP, column], 1.0
     for i in range(shell.d.size):
         h[GOOD, i] = h[RAW, i] = shell.held[n_mv + i]
@@ -84,7 +85,7 @@ def take_over(shell: Shell, rest: Law, known: bool) -> None:
         for j in range(shell.y.size):
             column = shell.d.size + j
             shell.angles[LAST, j] = shell.history[GOOD, column] = shell.y[j]
-            shell.history[RAW, column] = shell.history[STILL_AT, column] = shell.y[j]
+            shell.history[RAW, column] = shell.y[j]
         rest()
 
 

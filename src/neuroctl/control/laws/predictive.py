@@ -50,7 +50,7 @@ PENALTY, TOLERANCE, TARGET = range(3)
 HOME, REST = range(2)
 WEIGHT, SLACK, POLE = range(3)
 _ARRIVED = 1e-12  # Less would fade into subnormal numbers, which are slow.
-_OFF = 0.01  # The share of its tolerance within which an input is off, but for rounding.
+_OFF, _NEAR = 0.001, 0.1  # Shares of its tolerance within which an input is off, and at a limit.
 
 
 class Planner(NamedTuple):
@@ -187,7 +187,7 @@ def _find_rest(shell: Shell, o: Observer, p: Planner) -> None:
     """While a limit keeps an input from its share, the others may rest where they are needed."""
     states, limited = o.disturbance.size, False
     for i in range(shell.proposal.size if len(p.spare) else 0):
-        near, held = p.inputs[TOLERANCE, i], scaled(o, states + i, shell.held[i])
+        near, held = _NEAR * p.inputs[TOLERANCE, i], scaled(o, states + i, shell.held[i])
         low, high = shell.limits[LOW, i], shell.limits[HIGH, i]
         inside = scaled(o, states + i, low) + near < held < scaled(o, states + i, high) - near
         limited = limited or not (inside or abs(held - p.resting[HOME, i]) <= 2 * near)

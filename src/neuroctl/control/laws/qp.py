@@ -152,7 +152,8 @@ def add_square(slopes: Floats, weight: float, error: float, out: Floats) -> None
     for pack in range(packs(slopes)):
         slope = load(slopes, pack)
         for a in range(pack * LANES, size):
-            store(out[a], pack, add_scaled(load(out[a], pack), weight * slopes[a], slope))
+            if size <= LANES or slopes[a] != 0:  # Late moves of a long plan have no effect yet.
+                store(out[a], pack, add_scaled(load(out[a], pack), weight * slopes[a], slope))
         store(out[size], pack, add_scaled(load(out[size], pack), weight * error, slope))
 
 

@@ -30,6 +30,7 @@ _MEMORY = 32.0  # Readings over which the noise is judged.
 _NOISY = 0.2  # White noise turns at two readings of three, and a quiet sensor at under one in ten.
 _REPEATS = 12.0  # A noisy sensor does not rest for this many times its usual wait for a turn.
 _CLEAR = 4.0  # An effect of this many usual changes cannot hide in a reading.
+_SCATTER = 6.0  # Two readings of a still output never lie so many usual changes apart.
 _PROGRESS = 0.2  # A reading that has moved by this share of its error is answering.
 _JITTER = 1.5  # A slow sensor's gaps vary up to this factor.
 
@@ -39,7 +40,8 @@ def arrive(s: Floats, h: Floats, j: int) -> float:
     """Learn the usual gap from a reading's arrival, and return the samples that it stands for."""
     gap = h[MISSED, j] + 1
     h[USUAL_GAP, j] = max(min(gap, h[LAST_GAP, j], s[LONGEST_GAP, j]), s[GAP, j])
-    h[MISSED, j], h[LAST_GAP, j] = 0.0, gap
+    # The wait for the first reading after a reset may be only the end of a gap.
+    h[MISSED, j], h[LAST_GAP, j] = 0.0, gap if h[LAST_GAP, j] < NONE else NONE / 2
     return float(min(gap, h[USUAL_GAP, j]))
 
 
@@ -93,25 +95,21 @@ def frozen(s: Floats, h: Floats, j: int, drive: float) -> bool:
 
 
 @inlined
-def unanswered(s: Floats, h: Floats, j: int, drive: float) -> float:
-    """The sign of an error that a long way of the moves has left just as it was, or else 0.
+def unanswered(s: Floats, h: Floats, j: int, drive: float) -> bool:
+    """Whether the moves have gone a long way against an error, and left it just as it was.
 
     Outside the logged range nothing is known of dead zones, and so nothing is said.
     """
     error = h[SETPOINT, j] - h[STILL_AT, j]
-    band, way = max(_CLEAR * h[SIZE, j], _PROGRESS * abs(error)), 1.0 if error > 0 else -1.0
-    known = s[EDGE_LOW, j] <= h[GOOD, j] <= s[EDGE_HIGH, j]
-    if (
-        abs(h[GOOD, j] - h[STILL_AT, j]) > band
-        or abs(error) <= _CLEAR / 2 * h[SIZE, j]
-        or not known
-    ):
-        h[STILL_AT, j], h[STILL_DRIVE, j], h[STILL_FOR, j] = h[GOOD, j], drive, 0.0
-    elif way * (drive - h[STILL_DRIVE, j]) > max(s[TRAVEL, j], 2 * band):
-        h[STILL_FOR, j] += 1
-    else:
-        h[STILL_FOR, j] = 0.0
-    return way if h[STILL_FOR, j] > s[WAIT, j] else 0.0
+    band = max(_SCATTER * h[SIZE, j], _PROGRESS * abs(error))
+    gone = drive - h[STILL_DRIVE, j] if error > 0 else h[STILL_DRIVE, j] - drive
+    still = abs(h[GOOD, j] - h[STILL_AT, j]) <= band and abs(error) > _CLEAR / 2 * h[SIZE, j]
+    if not (still and s[EDGE_LOW, j] <= h[GOOD, j] <= s[EDGE_HIGH, j]):
+        h[STILL_AT, j], h[STILL_DRIVE, j] = h[GOOD, j], drive
+        gone = 0.0
+    least = 0.0 if h[STILL_FOR, j] > s[WAIT, j] else max(s[TRAVEL, j], 2 * band)
+    h[STILL_FOR, j] = h[STILL_FOR, j] + 1 if gone > least else 0.0
+    return bool(h[STILL_FOR, j] > s[WAIT, j])
 
 
 @inlined

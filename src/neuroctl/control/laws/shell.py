@@ -14,7 +14,6 @@ from neuroctl.control.laws.actuators import (
     ROOM_HIGH,
     ROOM_LOW,
     SAFE,
-    block,
     lagging,
     make_room,
     net,
@@ -53,7 +52,7 @@ STATUS_TABLE = (
     ("OUTSIDE", "outside the logged range", "Outside the logged range the model is a guess."),
     ("BAD_METER", "bad disturbance reading", "Feedforward has stopped. Feedback goes on."),
     ("FROZEN", "frozen sensor", "A noisy reading has stopped changing. It counts as bad."),
-    ("STUCK", "actuator does not respond", "The move goes no further that way."),
+    ("STUCK", "actuator does not respond", "The move goes no further."),
     ("LOST", "bad reading for too long", "The move is the safe one, or is held if there is none."),
     ("NOT_RESET", "not reset", "The present move is unknown. Do not apply this one."),
 )
@@ -187,7 +186,7 @@ def _watch(shell: Shell, found: int) -> int:
     """Look for a frozen sensor and an actuator that does not respond."""
     s, h = shell.sensors, shell.history
     for i in range(shell.proposal.size):
-        if lagging(shell.actuators, shell.drives, i, shell.held[i]):
+        if lagging(shell.actuators, shell.drives, i):
             found = STUCK
     for j in range(shell.y.size):
         column, drive = shell.d.size + j, 0.0
@@ -195,10 +194,9 @@ def _watch(shell: Shell, found: int) -> int:
             drive += s[EFFECTS + i, column] * shell.held[i]
         if frozen(s, h, column, drive):
             return FROZEN
-        way = unanswered(s, h, column, drive) if j < shell.r.size else 0.0
-        if way != 0:
+        if j < shell.r.size and unanswered(s, h, column, drive):
             found, main = STUCK, int(s[MAIN, column])
-            block(shell.drives, main, shell.held[main], way * s[EFFECTS + main, column])
+            shell.drives[ROOM_LOW, main] = shell.drives[ROOM_HIGH, main] = shell.held[main]
     return found
 
 
@@ -238,7 +236,8 @@ def _move(shell: Shell, follow: bool, lost: bool) -> None:
         u = a[SAFE, i] if lost and a[SAFE, i] != NONE else held
         if follow:
             u = clip(shell.proposal[i], m[ROOM_LOW, i], m[ROOM_HIGH, i])
-            if other != i and shell.held[other] - limits[RATE, other] > limits[LOW, other]:
+            theirs = shell.held[other] - (limits[RATE, other] if other > i else 0.0)
+            if other != i and theirs > limits[LOW, other]:
                 u = min(u, held)  # Its opposite cannot get to off in this sample.
         u = clip(u, held - limits[RATE, i], held + limits[RATE, i])
         shell.held[i] = u = clip(u, limits[LOW, i], limits[HIGH, i])
