@@ -139,6 +139,9 @@ def controllers(awkward_names):
         for kind in KINDS
     }
     for kind in ADAPTIVE:
+        ctl = cases[f"{kind}_narx"][0]  # So that a short run brings what is learnt into force.
+        eager = replace(ctl.settings, learning=replace(ctl.settings.learning, dead_zone=0.005))
+        cases[f"{kind}_narx"] = nc.PID.of(ctl.channels, eager), narx
         cases[f"{kind}_textbook"] = nc.design(narx, kind, **box, preset="textbook"), narx
     for kind in ("pid", "bp-pid"):
         cases[f"{kind}_several"] = nc.design(several, kind, **wired), several

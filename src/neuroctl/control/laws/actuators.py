@@ -43,8 +43,6 @@ def make_room(a: Floats, m: Floats, i: int, held: float) -> None:
     m[ROOM_HIGH, i] = max(max(a[LOGGED_HIGH, i], m[AVERAGE, i]) + a[BEYOND, i], held)
 
 
-
-
 @inlined
 def lagging(a: Floats, m: Floats, i: int) -> bool:
     """Whether the read-back, or the overrides, have long failed to follow the moves.
