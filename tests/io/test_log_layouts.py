@@ -64,6 +64,13 @@ FLAGGED = {
     "Wonderware": tagged(
         "DateTime,TagName,Value,vValue,Quality", "{t},{tag},{v},{v},{q}", "0", "1", shuffled
     ),
+    "hexadecimal": tagged("Tag,Time,Value,Quality", "{tag},{t},{v},{q}", "0xC0", "0x18"),
+    "French": tagged("Tag,Time,Value,Qualité", "{tag},{t},{v},{q}", "Bon", "Mauvais"),
+    "blank if good": tagged("Tag,Time,Value,Status", "{tag},{t},{v},{q}", "", "E"),
+    "a flag of any name": tagged("Tag,Time,Value,State", "{tag},{t},{v},{q}", "Good", "Bad"),
+    "a flag before": wide("Time,Valve,Temp_QC,Temp", "{t},{u},1,{y}").replace(
+        f",1,{Y[7]}\n", ",0,0\n", 1
+    ),
     "a flag column": wide("Time,Valve,Temp,Temp Quality", "{t},{u},{y},Good").replace(
         f"{Y[7]},Good", "0,Uncertain", 1
     ),
@@ -85,6 +92,14 @@ PLAIN = {
     "a line for each": wide("", "{t:%X}.250 -> Valve: {u}\n{t:%X}.270 -> Temp: {y} C"),
     "plain stamps": wide("", "{t},Valve={u},Temp={y}"),
     "JSON lines": wide("", '{t:%X}.250 -> {{"Valve": {u}, "Temp": {y}}}'),
+    "digits alone": wide("Time,Valve,Temp", "{t:%Y%m%d%H%M%S},{u},{y}"),
+    "compact": wide("Time,Valve,Temp", "{t:%Y%m%dT%H%M%S},{u},{y}"),
+    "ctime": wide("Time,Valve,Temp", "{t:%a %b %d %X %Y},{u},{y}"),
+    "a named zone": wide("Time,Valve,Temp", "{t} CET,{u},{y}"),
+    "another time first": wide("Batch start,Time,Valve,Temp", "2024-03-13 22:30,{t},{u},{y}"),
+    "another's flag": wide("Time,Valve,Temp,Temp2,Temp2 Quality", "{t},{u},{y},{y},Good").replace(
+        "Good", "Bad", 3
+    ),
     "tag paths": tagged("Tag,Time,Value", r"\\server\{tag},{t},{v}"),
     "stamped fields": wide("23:58:59.000 -> Valve,Temp", "{t:%X}.250 -> {u},{y}"),
 }
@@ -143,6 +158,67 @@ def test_the_hour_that_comes_twice_is_never_mixed(read):
     text = "".join(f"{tag},{t},{k}\n" for k, t in enumerate(times) for tag in ("Valve", "Temp"))
     log = read("Tag,Time,Value\n" + text)
     assert [run.y[:, 0].tolist() for run in log.runs] == [[*range(40)], [*range(80, 120)]]
+
+
+@pytest.mark.parametrize("form", ["{t},Valve,{k}\n{t},Temp,{k}\n", "{t},{k},{k}\n"])
+def test_nor_is_it_in_an_export_sorted_by_local_time(read, form):
+    minutes = sorted(zip(np.r_[0:120, 60:200], range(260), strict=True))
+    text = "".join(form.format(t=START + pd.Timedelta(minutes=m), k=k) for m, k in minutes)
+    log = read(("Time,Tag,Value\n" if "Temp" in form else "Time,Valve,Temp\n") + text)
+    assert [run.y[:, 0].tolist() for run in log.runs] == [[*range(60)], [*range(180, 260)]]
+
+
+def test_the_time_between_two_clock_changes_is_kept(read):
+    times = np.r_[0:60, 40:200, 180:240]
+    text = "".join(f"{tag},{t},{k}\n" for k, t in enumerate(times) for tag in ("Valve", "Temp"))
+    assert [len(run.y) for run in read("Tag,Time,Value\n" + text).runs] == [40, 120, 40]
+
+
+def test_summer_time_under_its_name_runs_on(read):
+    stamps = ["02:40 CEST", "02:50 CEST", "02:00 CET", "02:10 CET"]
+    log = read("Time,Valve,Temp\n" + "".join(f"2024-10-27 {t},1,2\n" for t in stamps))
+    assert (log.dt, len(log.runs)) == (600, 1)
+
+
+def test_two_machines_are_not_one_sampled_twice_as_often(read):
+    with pytest.raises(InputError, match="several series"):
+        read(wide("Time,Line,Valve,Temp", "{t},A,{u},{y}\n{t},B,1{u},1{y}"))
+
+
+@pytest.mark.parametrize(
+    ("header", "form", "step"),
+    [
+        ("Time,Valve,Temp", "{k} min,1,2", (1, "min")),
+        ("Time (m),Valve,Temp", "{k},1,2", (1, "min")),
+        ("", "t={k}ms Valve=1 Temp=2", (1, "ms")),
+        ("", "t={k} h=3 Valve=1 Temp=2", (1, "s")),
+        ("Time,Valve,Temp", "{days:.5f},1,2", (20, "s")),
+        ("Time,Valve,Temp", "{datenum},1,2", (20, "s")),
+        ("Time,Valve,Temp", "{t:%H%M%S},1,2", (20, "s")),
+        ("Time (mm:ss),Valve,Temp", "{t:%M:%S},1,2", (20, "s")),
+        ("Time,Valve,Temp", "{k}00,1,2", (100, "s")),
+    ],
+)
+def test_a_time_is_read_in_the_unit_that_it_shows(read, header, form, step):
+    times = pd.date_range("2024-03-13 09:00", periods=50, freq="20s")
+    days = 45364.375 + np.arange(50) / 4320
+    rows = [form.format(k=k, t=times[k], days=d, datenum=d + 693960) for k, d in enumerate(days)]
+    log = read("\n".join([header, *rows, ""]))
+    assert (log.dt, log.time_unit, len(log.runs)) == (*step, 1)
+
+
+def test_files_that_differ_only_in_their_unit_are_not_to_be_resampled(tmp_path):
+    paths = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    paths[0].write_text("Time,u,y\n0,1,2\n60,1,2\n120,1,2\n")
+    paths[1].write_text("Time (min),u,y\n0,1,2\n1,1,2\n2,1,2\n")
+    with pytest.raises(InputError, match="--time-unit"):
+        nc.read_log(paths, "u", "y")
+    assert nc.read_log(paths, "u", "y", time_unit="s").dt == 60
+
+
+def test_a_chosen_time_column_has_the_unit_in_its_name(read):
+    text = "RunMinutes,Valve,Temp\n0,1,2\n2,1,2\n4,1,2\n"
+    assert read(text, time="RunMinutes").time_unit == "min"
 
 
 @pytest.mark.parametrize("banner", [b"", b"=~=~=~=~=~=~=~= PuTTY log 2024.03.13 =~=~=~=\r\n"])

@@ -112,6 +112,17 @@ def test_thinning_keeps_gaps_and_a_still_input_exactly(read):
     assert [run.u[:, 0].tolist() for run in log.runs] == [[0.1] * 10, [0.1] * 2 + [0.7] * 8]
 
 
+@pytest.mark.parametrize(("dt", "low"), [(5, 0), (0.5, 0), (5, -180)])
+def test_an_angle_is_resampled_the_short_way_round(read, dt, low):
+    t = np.arange(600)
+    angle = (3.1 * t - low) % 360 + low
+    log = read(pd.DataFrame({"t": t, "u": angle, "y": angle}), dt=dt)
+    turned = 3.1 * dt * np.arange(len(log))
+    assert_allclose((log.y[1:-1, 0] - turned[1:-1] + 180) % 360, 180)
+    assert np.abs((log.u[:, 0] - turned + 180) % 360 - 180).max() < 3.1 * dt / 2 + 1e-9
+    assert low <= log.y.min() < log.y.max() <= low + 360
+
+
 def test_a_laboratorys_readings_are_not_interpolated(read):
     t = np.random.default_rng(0).uniform(0.2, 3, 900).cumsum()
     lab = np.where(np.arange(900) % 60 == 0, t, np.nan)

@@ -431,9 +431,11 @@ def test_months_are_times_even_with_no_value_yet(read, form):
 @pytest.mark.parametrize(
     "cells", [["1:10", "1:20", "1:30"], ["2:15", "1:10", "3:10", "1:10"], ["1:20"], ["10:1", "5:1"]]
 )
-def test_ratios_are_no_times(read, cells):
+def test_ratios_are_numbers(read, cells):
     column = read("feed,y\n" + "".join(f"{cell},1\n" for cell in cells)).feed
-    assert (column.tolist(), label_kind(column)) == (cells, None)
+    ratios = [int(a) / int(b) for a, b in (cell.split(":") for cell in cells)]
+    assert (column.tolist(), label_kind(column)) == (ratios, None)
+    assert read("score,y\n3:0,1\n1:2,1\n").score.tolist() == ["3:0", "1:2"]
     assert read("at,y\n9:50,1\n9:55,1\n10:00,1\n")["at"].dtype.kind == "m"
 
 

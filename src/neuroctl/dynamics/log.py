@@ -33,6 +33,22 @@ def held(y: Floats) -> Floats:
     return np.take_along_axis(y, np.maximum.accumulate(rows), axis=0)
 
 
+def period_of(readings: Floats) -> float:
+    """360 or 2 pi if the readings are an angle that wraps at it; else 0."""
+    y = readings[~np.isnan(readings)]
+    for period in (360.0, 2 * np.pi) if y.size > 10 else ():
+        steps = np.abs(np.diff(y))
+        wraps = steps > period / 2
+        if 0 < wraps.mean() < 0.2 and np.ptp(y) < 1.02 * period:
+            smooth = np.median(np.abs(period - steps[wraps])) <= min(
+                3 * steps[~wraps].max(), period / 8
+            )
+            sides = np.bincount(y > y.min() + period / 2)
+            if smooth and sides.min() > 5:  # A dropped reading or two is no wrap.
+                return period
+    return 0.0
+
+
 def unwrap(y: Floats, periods: Floats | None) -> Floats:
     """Each column that has a period, without its jumps of a whole turn."""
     for column in () if periods is None else np.flatnonzero(periods):

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from neuroctl.dynamics.process import INTEGRATING, UNSTABLE
+from neuroctl.dynamics.process import DELAY, INTEGRATING, UNSTABLE
 from neuroctl.dynamics.signals import Signals
 from neuroctl.identification.examination import Examination
+from neuroctl.identification.process.structure import longest_delay
 from neuroctl.identification.search import Outcome
 from neuroctl.runtime.summary import Table, show
 
@@ -45,6 +46,12 @@ def findings(examined: Examination) -> list[str]:
                     f"{examined.log.input_names[i]} seems to stick within {band:.2g}. "
                     "The process model is of the plant behind the valve."
                 )
+        limit = longest_delay(own.best.log)
+        if not own.best.terms.any() or own.best.pairs[:, DELAY].max() > 0.9 * limit:
+            notes.append(
+                f"Dead times were sought up to half the longest run, {limit} samples. "
+                f"If {name} answers later than that, give a longer log."
+            )
         if own.closed.any():
             notes.append(f"The log is from a closed loop: an input answers {name}.")
     return notes

@@ -14,6 +14,7 @@ from neuroctl.io.numbers import file_mark
 from neuroctl.io.options import Options, on_lines
 from neuroctl.io.sheets import DataRows
 from neuroctl.io.source import Source
+from neuroctl.runtime.durations import unit_named
 from neuroctl.runtime.errors import InputError
 
 _BANNER = "=~=~=~=~=~=~"
@@ -26,6 +27,7 @@ _UNIT = r" ?(?:%|[°*]\w)| ?[a-z]{1,4}(?:/\w+)?(?=[,;|\t ]|$)(?! ?[:=])"
 _PAIR = re.compile(
     rf"({_LABEL}) ?[:=][ \t]*({_VALUE}|[a-z]+\b(?! ?[:=]))(?![:\d])(?:{_UNIT})?", re.IGNORECASE
 )
+_TIMED = r"[\d.]+ ?([^\W\d]+)\b(?! ?[:=])"
 _NUMBERS = re.compile(rf"(?:{_VALUE})?(?:[,;\t ]+{_VALUE})+[,;]?|{_VALUE}", re.IGNORECASE)
 _NOT_PLAIN = re.compile(r"[^-+0-9.,;:/eETZ \t\r\n]")
 _PROSE = re.compile(r"(?![#%]|//).*[^\W\d]{3}")
@@ -116,6 +118,9 @@ def read_capture(source: Source, options: Options) -> DataRows | None:
     if skipped:
         notes.append(f"Skipped {on_lines(skipped)}, as other text or torn lines.")
     layout = TableLayout(0, table.shape[1], set(), list(table.columns))
+    if labelled:  # A time is printed with its unit, as in t=250ms.
+        found = (re.search(rf"\b{re.escape(name)} ?[:=]\s*{_TIMED}", start) for name in table)
+        layout.units = [(match and unit_named(match[1])) or "" for match in found]
     # Text on nearly every turn is chatter. Rarer text is a restart, or stands for a lost sample.
     layout.restarts = skipped if len(skipped) < max(20, 0.05 * len(table)) else []
     mark = options.decimal or file_mark(table[:50].fillna("").to_numpy().ravel().tolist())

@@ -14,6 +14,9 @@ from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.summary import show
 
 _DAY = 86400.0
+_CUSTOMARY = np.outer(
+    [1, 60, 3600], [1, 2, 3, 4, 5, 6, 10, 15, 20, 30]
+)  # Sample times, in seconds.
 _MILLISECONDS = re.compile(r"millitm|m(illi)?s(ec(ond)?s?)?|毫秒", re.IGNORECASE)
 
 
@@ -66,6 +69,10 @@ def find_stamps(table: pd.DataFrame, found: list[str]) -> pd.Series | None:
         stamps = (table[dates[0]] + table[clocks[0]]).rename(f"{dates[0]} {clocks[0]}")
     elif name in dates and "time" not in table.attrs and not stamps.is_unique:
         stamps = table[next((n for n in found if n not in dates), name)]
+    if "time" not in table.attrs and stamps.name in found:  # A batch's start may come first.
+        kin = [table[n] for n in found if table[n].dtype.kind == stamps.dtype.kind == "M"]
+        least = 2 * stamps[:1000].nunique()
+        stamps = next((other for other in kin if other[:1000].nunique() > least), stamps)
     return _with_fractions(stamps, table) if stamps.dtype.kind in "mM" else stamps
 
 
@@ -94,8 +101,12 @@ def _with_fractions(stamps: pd.Series, table: pd.DataFrame) -> pd.Series:
 def clock_of(stamps: pd.Series, units: dict[str, str], tags: Any = None) -> Clock:
     """`units` are those of a row of units. `tags` tells apart series that share the column."""
     if stamps.dtype.kind in "iuf":
-        unit = time_unit(str(stamps.name)) or unit_named(units.get(str(stamps.name))) or ""
-        return _numeric_clock(stamps, unit)
+        name = str(stamps.name)
+        last_word = re.split(r"[ _/]|(?<=[a-z])(?=[A-Z])", name)[-1]
+        unit = time_unit(name) or unit_named(units.get(name)) or unit_named(last_word) or ""
+        if unit or (written := _written_in_digits(stamps)) is None:
+            return _numeric_clock(stamps, unit)
+        stamps = written
     if stamps.dtype.kind not in "mM":
         raise InputError(
             f"The column {stamps.name!r} holds neither numbers nor full dates. Give --time another "
@@ -121,21 +132,49 @@ def _past_midnight(times: pd.Series) -> pd.Series:
 
 
 def _numeric_clock(stamps: pd.Series, unit: str) -> Clock:
-    """Numbers with no unit may be dates, counted as Unix or a spreadsheet does."""
+    """Numbers with no unit may be dates, counted as Unix, a spreadsheet or MATLAB does."""
     numbers, first, last = stamps.to_numpy(dtype=float), stamps.min(), stamps.max()
     for ticks in () if unit else (1e3, 1e6, 1e9):
         if 1e9 < first / ticks <= last / ticks < 4e9:  # From 2001 to 2096.
             origin = np.datetime64(round(first / ticks * 1e6), "us")
             return Clock(stamps, (stamps - first).to_numpy(dtype=float) / ticks, "s", origin)
-    if not unit and 25_569 < first < last < 73_051 and _steps_by_seconds(numbers):
-        origin = np.datetime64("1899-12-30") + np.timedelta64(round(first * _DAY), "s")
-        return Clock(stamps, np.round((numbers - first) * _DAY, 2), "s", origin)
+    shift = 693_960 * (first > 693_960)  # MATLAB counts its days from the year 0.
+    days = not unit and 25_569 < first - shift < last - shift < 73_051
+    if days and (digits := _second_digits(numbers)) >= 0:
+        origin = np.datetime64("1899-12-30") + np.timedelta64(round((first - shift) * _DAY), "s")
+        seconds = np.round(numbers * _DAY, digits) - round(first * _DAY, digits)
+        return Clock(stamps, np.round(seconds, 2), "s", origin)
     return Clock(stamps, numbers, unit)
 
 
-def _steps_by_seconds(days: Floats) -> bool:
-    """A round step such as 0.01 is whole seconds too, and is taken as written."""
+def _second_digits(days: Floats) -> int:
+    """To how many decimals of a second these are day numbers; -1 if they are none.
+
+    A round step such as 0.01 is whole seconds too, and is taken as written.
+    """
     steps = np.diff(np.unique(days[~np.isnan(days)]))
     step = float(np.quantile(steps, 0.5, method="lower"))
-    whole = step * _DAY >= 0.5 and abs(step * _DAY - round(step * _DAY)) < 0.01
-    return steps.size > 1 and whole and step < 1 and abs(step - round(step, 4)) > 1e-9
+    mean = steps[np.abs(steps - step) < 0.5 * step].mean()
+    if steps.size < 2 or step >= 1 or abs(mean - round(mean, 4)) < 1e-9:
+        return -1
+    if step * _DAY >= 0.5 and abs(step * _DAY - round(step * _DAY)) < 0.01:
+        return 2
+    # A spreadsheet shows five decimals, which blur the steps but still tell the second.
+    return 0 if np.isclose(mean * _DAY, _CUSTOMARY, rtol=0.002).any() else -1
+
+
+def _written_in_digits(stamps: pd.Series) -> pd.Series | None:
+    """Times such as 20240313085950, or 85950 where the next is 90000."""
+    known = stamps.dropna()
+    if known.empty or (known[:1000] % 1).any() or not 0 <= known.min() <= known.max() < 2.2e13:
+        return None
+    if (digits := len(f"{known.min():.0f}")) in (12, 14):
+        form = "%Y%m%d%H%M%S"[: digits - 2]
+        times = pd.to_datetime(known.astype(np.int64).astype(str), format=form, errors="coerce")
+        dated = not times.hasnans and times.dt.year.between(1970, 2099).all()
+        return times.reindex(stamps.index) if dated else None
+    if known.max() >= 240_000 or (known % 100 > 59).any() or (known % 10_000 > 5959).any():
+        return None
+    seconds = stamps // 10_000 * 3600 + stamps // 100 % 100 * 60 + stamps % 100
+    evener = seconds.diff().nunique() < stamps.diff().nunique()
+    return pd.to_timedelta(seconds, "s") if evener and (known // 100).nunique() > 4 else None

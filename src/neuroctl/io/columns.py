@@ -13,8 +13,8 @@ from neuroctl.runtime.errors import InputError, choose
 _UNIT = re.compile(r"(?<=.)\s*[(\[【]([^()\[\]]*(?:\([^()]*\))?[^()\[\]]*)[)\]】]$")
 _TIME_NAME = re.compile(
     r"((elapsed|sample|run|rel|relative|unix|local|utc)?[ _]?"
-    r"(date|time|date[ _/]?time|t(ime)?[ _]?stamp|zeit|datum)|elapsed|epoch[ _]time|t(?=[_/])"
-    r"|(采样|记录)?(时间|日期|时刻|时间戳|日期时间))(([ _/,]+(in )?)(?P<unit>\w+))?"
+    r"(date|time|date[ _/]?time|t(ime)?[ _]?stamp|zeit|datum|tiempo|время)|elapsed|epoch[ _]time"
+    r"|tout|t(?=[_/])|(采样|记录)?(时间|日期|时刻|时间戳|日期时间))(([ _/,]+(in )?)(?P<unit>\w+))?"
 )
 _COUNTERS = ("seconds", "millis", "micros", "ms")  # Units that name a time column by themselves.
 _NUMBERED = (
@@ -32,7 +32,8 @@ def _plain(name: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
-def _bare(name: object) -> str:
+def bare(name: object) -> str:
+    """In lower case, and without its unit."""
     return _UNIT.sub("", _plain(name))
 
 
@@ -40,11 +41,11 @@ def matches(names: list[str], wanted: str | int) -> list[str]:
     if isinstance(wanted, str):
         if wanted in names:
             return [wanted]
-        for form in (_plain, _bare):
+        for form in (_plain, bare):
             if found := [name for name in names if form(name) == _plain(wanted)]:
                 return found
         # A name with a unit fits a column without one, but never one in another unit.
-        if found := [name for name in names if _plain(name) == _bare(wanted)]:
+        if found := [name for name in names if _plain(name) == bare(wanted)]:
             return found
     position = int(wanted) if re.fullmatch(r"-?\d{1,9}", str(wanted).strip()) else 0
     return [names[position - (position > 0)]] if 0 < abs(position) <= len(names) else []
@@ -78,16 +79,16 @@ def find_columns(table: pd.DataFrame, wanted: Sequence[str | int] | str | int) -
 def time_unit(name: str) -> str | None:
     """The unit of time that a column's name states, as in `Time (min)` or `t_s`."""
     if bracket := _UNIT.search(_plain(name)):
-        return unit_named(bracket[1])
+        return "min" if bracket[1] == "m" and bare(name) != "t" else unit_named(bracket[1])
     match = _TIME_NAME.fullmatch(_plain(name))
     return unit_named(match["unit"] if match else name if _plain(name) in _COUNTERS else None)
 
 
 def named_as_time(name: str) -> bool:
-    if _bare(name) == "t":  # T alone is a temperature.
+    if bare(name) == "t":  # T alone is a temperature.
         return name == "t" or bool(time_unit(name))
-    match = _TIME_NAME.fullmatch(_bare(name))
-    return bool(not match["unit"] or time_unit(name) if match else _bare(name) in _COUNTERS)
+    match = _TIME_NAME.fullmatch(bare(name))
+    return bool(not match["unit"] or time_unit(name) if match else bare(name) in _COUNTERS)
 
 
 def is_time(column: pd.Series) -> bool:
@@ -112,7 +113,7 @@ def label_kind(column: pd.Series) -> str | None:
     if not pd.api.types.is_numeric_dtype(column):
         if values.astype(str).str.fullmatch(r"\d+[-/:年月]\d+[-/:. T月日][-/:. T月日\d]*").all():
             return "time stamp"
-        ratios = values.astype(str).str.fullmatch(r"[\d.]+ ?[:：] ?[\d.]+").all()
+        ratios = values.astype(str).str.fullmatch(r"[\d.]+( ?[:：] ?[\d.]+)+").all()
         words = not ratios and pd.to_numeric(values, errors="coerce").isna().all()
         return "identifier" if words and values.is_unique else None
     # A table of experiments may hold a duration called "time"; that repeats, or is out of order.

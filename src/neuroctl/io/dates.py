@@ -1,12 +1,14 @@
 """Dates and clock times. One order of day, month and year holds for a whole column."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.api import guess_datetime_format
 
 from neuroctl.io.columns import named_as_time
 from neuroctl.io.options import Options, on_lines, quoted, spread
@@ -21,7 +23,8 @@ _DATE = (
 _CLOCK = re.compile(
     r"(?P<before>[上下]午)? ?(?P<h>\d+)(?::|\.(?=\d\d\.\d\d))(?P<m>[0-5]\d|\d(?=:))"
     r"(?:[:.](?P<s>[0-5]?\d(?:[.,]\d+)?)(?::(?P<ms>\d{3}))?)? ?(?P<after>[ap]m)?"
-    r" ?(?P<zone>z|utc|[+-]\d\d(?::?\d\d)?)?",
+    r" ?(?:(?P<zone>z|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?|utc)"
+    r"|(?P<summer>[cew]est|mesz|bst|(?:ae|ac|nz|[aecmp])dt)|[cew]et|mez|gmt|[a-z]{1,2}st)?",
     re.IGNORECASE,
 )
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
@@ -39,7 +42,7 @@ _DAY = 86400.0
 
 
 def _seconds(clock: str) -> float:
-    if not (clock := clock.strip(" ,T_")):
+    if not (clock := clock.lstrip(" ,T_").rstrip(" ,")):
         return 0.0
     if not (match := _CLOCK.fullmatch(clock)):
         return np.nan
@@ -49,9 +52,9 @@ def _seconds(clock: str) -> float:
         return hours * 60 + float(re.split("[: ]", clock)[1])
     if half := (match["before"] or match["after"] or "").lower():
         hours = hours % 12 + 12 * (half in ("pm", "下午"))
-    if (zone := (match["zone"] or "").replace(":", "")).startswith(("+", "-")):
+    if zone := re.sub(r"[^-+\d]", "", match["zone"] or ""):
         minutes -= int(zone[:3]) * 60 + int(zone[0] + (zone[3:] or "0"))
-    return hours * 3600 + minutes * 60 + seconds
+    return (hours - bool(match["summer"])) * 3600 + minutes * 60 + seconds
 
 
 def _day(text: str, order: str) -> float:
@@ -157,10 +160,23 @@ def _from_periods(text: pd.Series) -> pd.Series:
     return pd.to_datetime(text.map(first_day), format="%Y-%m", errors="coerce")
 
 
+def _from_other_form(column: pd.Series) -> pd.Series | None:
+    """Stamps whose order is beyond doubt, such as 20240313T0900 or Wed Mar 13 09:00:00 2024."""
+    text = column.dropna().astype(str).str.strip()
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError, IndexError, OverflowError):
+        if re.match(r"\d+ days? ", text.iloc[0]):
+            return pd.to_timedelta(text).dt.as_unit("us").reindex(column.index)
+        form = guess_datetime_format(text.iloc[0]) or ""
+        if "%H" in form and re.search(r"^%Y\W?%m|%[bB].*%Y", form):
+            times = pd.to_datetime(text, format=form, utc=True).dt.tz_localize(None)
+            return times.dt.as_unit("us").reindex(column.index)
+    return None
+
+
 def to_times(column: pd.Series, options: Options, notes: list[str]) -> pd.Series | None:
     """The column as datetimes, or as timedeltas for clock times alone; None if it is neither."""
     if not holds_times(column):
-        return None
+        return _from_other_form(column) if named_as_time(str(column.name)) else None
     text, sample = column.dropna() if column.hasnans else column, _stamps(column)
     text, times = text.astype(str), None
     if any(match and match["period"] for match in sample):
@@ -171,6 +187,8 @@ def to_times(column: pd.Series, options: Options, notes: list[str]) -> pd.Series
         return None
     if any(match and match["zone"] for match in sample):
         notes.append(f"Converted the times in {column.name} to UTC.")
+    if any(match and match["summer"] for match in sample):
+        notes.append(f"Converted the summer times in {column.name} to standard time.")
     if times.hasnans:
         lost = text[times.isna()]
         if 2 * len(lost) >= len(text):
@@ -207,7 +225,12 @@ def _parse(text: pd.Series, options: Options, notes: list[str]) -> pd.Series | N
     # 18.00.00 has the form of a date, but only a clock has such a middle field.
     dotted = all(re.fullmatch(r"(\d\d?\.\d\d\.\d\d)?", d) for d in dates)
     if not any(dates) or (dotted and any(d and not 1 <= int(d[-5:-3]) <= 12 for d in dates)):
-        return stamps(_all_seconds(text, np.nan), "m8[us]")
+        seconds = _all_seconds(text, np.nan)
+        # 12:30 is minutes and seconds under such a name, or if it starts again after 59:59.
+        wraps = (np.diff(seconds) < -50 * 3600).any() and np.nanmax(seconds) < 60 * 3600
+        minutes = wraps or re.search(r"(?<![:\w])m(m|in)?:s", str(text.name), re.IGNORECASE)
+        pairs = minutes and text.str.fullmatch(r"\s*\d+:\d\d\s*").all()
+        return stamps(seconds / 60 if pairs else seconds, "m8[us]")
     seconds = _all_seconds(clocks, 0.0)
     orders = [options.dates] if options.dates else _orders(dates)
     days = {order: np.array([_day(d, order) for d in dates]) for order in orders}

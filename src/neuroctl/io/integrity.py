@@ -1,12 +1,15 @@
 """Checks on a loaded object, so that a file edited by hand is refused as it opens, not in use."""
 
 import dataclasses
+import re
 from numbers import Real
 from typing import Any, get_args, get_origin
 
 import numpy as np
 
 from neuroctl.io.classes import tag_of
+
+_WORDED = {"advice_", "method_", "split_", "stop_reason_", "trainer_"}  # What a fit leaves as text.
 
 
 def checked(obj: Any) -> Any:
@@ -28,6 +31,8 @@ def _admits(annotation: Any, value: Any) -> bool:
         return isinstance(value, np.ndarray | Real)
     if kind in (list, tuple):
         return isinstance(value, list | tuple | np.ndarray)
+    if isinstance(value, str):
+        return bool(re.search(r"\b(str|Any|Literal|Rule)\b", str(annotation)))
     return isinstance(value, kind) if isinstance(kind, type) and tag_of(kind) else True
 
 
@@ -40,6 +45,9 @@ def _check_fields(obj: Any) -> None:
 def _check_fitted(estimator: Any) -> None:
     """Its parts must agree in size."""
     fitted, inputs = vars(estimator), estimator.n_features_in_
+    for name in fitted.keys() - _WORDED:
+        if name.endswith("_") and isinstance(fitted[name], str):
+            raise ValueError(f"{name} is a word")
     shapes = {"range_": (2, inputs), "feature_names_in_": (inputs,)}
     if "prototype_classes_" in fitted:
         shapes["prototype_classes_"] = estimator.weights_.shape[:1]

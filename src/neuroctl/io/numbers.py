@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from neuroctl.io.options import on_lines, quoted, some
+from neuroctl.io.options import on_lines, quoted, some, spread
 from neuroctl.runtime.errors import InputError
 
 _DIGITS = (
@@ -42,6 +42,28 @@ def _digits(match: re.Match[str]) -> str:
 
 def _unit(match: re.Match[str]) -> str:
     return (match["money"] or match["unit"] or "").strip()
+
+
+def unit_in(column: pd.Series) -> str:
+    """The unit that its cells carry, as in `5 min`."""
+    found = (NUMBER.fullmatch(tidy(str(cell))) for cell in column[:20])
+    return next((_unit(match) for match in found if match), "")
+
+
+def from_ratios(column: pd.Series, notes: list[str]) -> pd.Series | None:
+    """1:20 as 0.05. None unless every cell is such a ratio, or missing."""
+    ratio = r"^\s*(\d+(?:\.\d+)?) ?[:：] ?(\d+(?:\.\d+)?)\s*$"
+    if not any(re.match(ratio, str(cell)) for cell in spread(column.dropna())):
+        return None
+    parts = column.astype(str).str.extract(ratio).astype(float)
+    values = (parts[0] / parts[1]).rename(column.name)
+    if not all(map(STATUS.fullmatch, column[~np.isfinite(values)].dropna().astype(str))):
+        return None
+    first = values.first_valid_index()
+    notes.append(
+        f"Read the ratios in {column.name} as numbers: {column[first]} is {values[first]:.3g}."
+    )
+    return values
 
 
 def decimal_mark(cell: str) -> str | None:

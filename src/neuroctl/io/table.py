@@ -15,7 +15,7 @@ from neuroctl.io.columns import find_columns
 from neuroctl.io.dates import from_serial, may_be_serial, to_times
 from neuroctl.io.delimited import read_text
 from neuroctl.io.layout import TableLayout, kind
-from neuroctl.io.numbers import to_numbers
+from neuroctl.io.numbers import from_ratios, to_numbers
 from neuroctl.io.options import Options, check_width, naming, on_lines, quoted, some, spread
 from neuroctl.io.sheets import DataRows, read_parquet, read_workbook
 from neuroctl.io.source import Source
@@ -273,6 +273,8 @@ def _from_text(
 ) -> pd.Series:
     if (times := to_times(column, options, notes)) is not None:
         return times
+    if (ratios := from_ratios(column, notes)) is not None:
+        return ratios
     # A column of words is settled by a sample of them.
     kinds = {kind(str(cell)) for cell in spread(column.dropna())}
     if kinds != {"text"} and (numbers := to_numbers(column, mark, notes)) is not None:

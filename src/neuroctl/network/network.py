@@ -126,8 +126,14 @@ class Network(Summarised):
         return replace(self, weights=weights)
 
     @cached_property
-    def layout(self) -> Layout:
+    def _layout(self) -> Layout:
         return lay_out(self.sizes, self.transfers, self.bypass)
+
+    @property
+    def layout(self) -> Layout:
+        """A copy, since kernels trust it. A read-only array would make them compile again."""
+        blocks, slopes = self._layout
+        return Layout(blocks.copy(), slopes.copy())
 
     @property
     def layers(self) -> list[Layer]:
@@ -198,7 +204,7 @@ class Network(Summarised):
 
         def fill(part: tuple[int, int]) -> None:
             rows = slice(*part)
-            batch.evaluate(self.layout, self.weights, X[rows], offset, scale, out[rows])
+            batch.evaluate(self._layout, self.weights, X[rows], offset, scale, out[rows])
 
         if len(X) <= batch.BATCH:
             fill((0, len(X)))

@@ -1,5 +1,6 @@
 """Albus's CMAC: overlapping grids of tiles, each tile holding one weight for each output."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -90,6 +91,7 @@ class TileNetwork:
             object.__setattr__(self, name, as_columns(getattr(self, name), name).flatten())
         object.__setattr__(self, "weights", as_columns(self.weights, "weights").copy())
         object.__setattr__(self, "seen", np.array(self.seen, dtype=np.int64, ndmin=2, order="C"))
+        self.seen.flags.writeable = False
         object.__setattr__(self, "tiles", whole_number("tiles", self.tiles))
         ranged = self.low.size == self.high.size and (self.low < self.high).all()
         if not (ranged and np.isfinite(self.high - self.low).all()):
@@ -118,19 +120,25 @@ class TileNetwork:
         seen = np.sort(np.concatenate(deals).reshape(-1, span)[:tilings])
         return cls(low, high, tiles, seen, np.zeros(shape), bias)
 
-    @cached_property
+    @property
     def grids(self) -> Grids:
+        """A copy, since kernels trust it. A read-only array would make them compile again."""
+        return deepcopy(self._grids)
+
+    @cached_property
+    def _grids(self) -> Grids:
         # Odd multiples spread the tilings evenly, where equal shifts would favour the diagonal.
         tilings, span = self.seen.shape
         shifts = np.outer(np.arange(tilings), 2 * np.arange(span) + 1) % tilings / tilings
         cells = _cells(self.tiles, span)
         hashed = (self.tiles + 1) ** span > cells
-        return Grids(self.low, self.high, self.seen, shifts, self.tiles, cells, hashed)
+        seen = self.seen.clip(0, self.low.size - 1)  # Pickling makes it writeable again.
+        return Grids(self.low, self.high, seen, shifts, self.tiles, cells, hashed)
 
     def cells(self, X: Floats) -> Ints:
         """The active rows of `weights`, (rows, tilings)."""
         out = np.empty((len(X), len(self.seen)), np.int64)
-        _address(self.grids, checked_rows(X, self.low.size), np.empty(self.low.size), out)
+        _address(self._grids, checked_rows(X, self.low.size), np.empty(self.low.size), out)
         return out
 
     def __call__(self, X: Any) -> Floats:

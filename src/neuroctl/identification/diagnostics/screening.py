@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from neuroctl.dynamics.correlations import correlation_time
-from neuroctl.dynamics.log import Log, Run, checked, held, unwrap
+from neuroctl.dynamics.log import Log, Run, checked, held, period_of, unwrap
 from neuroctl.dynamics.signals import Signals
 from neuroctl.identification.diagnostics.feedback import is_planned
 from neuroctl.identification.filters import regress
@@ -85,22 +85,6 @@ def spike_notes(log: Log, odd: Sequence[Bools]) -> list[str]:
         for name, own in zip(log.output_names, np.concatenate(odd).T, strict=True)
         if own.any()
     ]
-
-
-def period_of(readings: Floats) -> float:
-    """360 or 2 pi if the readings are an angle that wraps at it; else 0."""
-    y = readings[~np.isnan(readings)]
-    for period in (360.0, 2 * np.pi) if y.size > 10 else ():
-        steps = np.abs(np.diff(y))
-        wraps = steps > period / 2
-        if 0 < wraps.mean() < 0.2 and np.ptp(y) < 1.02 * period:
-            smooth = np.median(np.abs(period - steps[wraps])) <= min(
-                3 * steps[~wraps].max(), period / 8
-            )
-            sides = np.bincount(y > y.min() + period / 2)
-            if smooth and sides.min() > 5:  # A dropped reading or two is no wrap.
-                return period
-    return 0.0
 
 
 def unwrapped(log: Log) -> tuple[Log, Signals]:

@@ -10,8 +10,9 @@ import pandas as pd
 from neuroctl.io.clock import Clock, clock_of, find_stamps
 from neuroctl.io.columns import find_name, is_time, matches, named_as_time, time_unit
 from neuroctl.io.dates import holds_times
-from neuroctl.io.logs.quality import QUALITY, bad_rows, shows_quality
+from neuroctl.io.logs.quality import bad_rows, flag_of, flags_of_tags
 from neuroctl.io.logs.values import Role, as_signal
+from neuroctl.io.numbers import unit_in
 from neuroctl.io.options import some
 from neuroctl.io.table import Cells
 from neuroctl.runtime.arrays import Bools, Floats, Ints
@@ -91,6 +92,8 @@ def _with_times(cells: Cells, table: pd.DataFrame, notes: list[str]) -> pd.DataF
         column = table[name]
         if name in chosen.values() or named_as_time(name) or holds_times(column):
             table[name] = cells.typed(column, notes)
+            if column.dtype.kind == "O" and (unit := unit_in(column)):
+                cells.units[name] = unit
     table.attrs = chosen
     return table
 
@@ -104,11 +107,9 @@ def _column(cells: Cells, name: str, role: Role, notes: list[str]) -> tuple[Floa
     values, logged = as_signal(cells.typed(raw, notes), role, notes), np.array(raw.notna())
     if (words := logged & np.isnan(values)).any():
         logged[words] = ~raw[words].astype(str).str.strip().str.lower().isin(_NO_RECORD)
-    for other in table.columns[table.columns.get_loc(name) + 1 :]:
-        flag = QUALITY.fullmatch(other)
-        if flag and name.startswith(flag["signal"]) and shows_quality(table[other]):
-            bad = bad_rows(table[other], notes)
-            return np.where(bad, np.nan, values), logged | bad
+    if flag := flag_of(table, name):
+        bad = bad_rows(table[flag], notes)
+        return np.where(bad, np.nan, values), logged | bad
     return values, logged
 
 
@@ -197,7 +198,7 @@ def _by_tag(
     times += [n for n in table if table[n].dtype.kind in "iuf" and named_as_time(n)]
     if (stamps := find_stamps(table, times)) is None:
         raise InputError("It has a row for each tag, so it needs a time. Name that with --time.")
-    flags = [name for name in table if QUALITY.fullmatch(name)]
+    flags = flags_of_tags(table.drop(columns=times))
     sources = _value_columns(table.drop(columns=[*times, *flags]), str(stamps.name))
     notes.append(f"Read the tags in {tags.name}, with their values in {some(sources)}.")
     values = np.full(len(table), np.nan)

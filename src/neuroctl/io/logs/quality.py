@@ -5,48 +5,96 @@ import re
 import numpy as np
 import pandas as pd
 
+from neuroctl.io.columns import bare
 from neuroctl.io.options import quoted, some
 from neuroctl.runtime.arrays import Bools
 
+_GRADE = r"qual(?:ity|it[äa]t|ité)?(?: ?code|detail| ?flag)?|calidad|qc|质量[戳码]?"
 QUALITY = re.compile(
-    r"(?P<signal>.*?)[ _.:]*(opc ?)?(q?status(code)?|qualit(y|ät)( ?code|detail)?|(data)?integrity"
-    r"|(?P<valid>valid(ity)?|(is ?)?good)|(?P<doubt>questionable)|质量(戳|码)?)(\.\d+)?",
+    rf"(?P<signal>.*?)[ _.:(\[]*(opc ?|data ?)?((?P<grade>{_GRADE})|q?status(code)?|integrity"
+    r"|(?P<valid>valid(ity)?|(is ?)?good)|(?P<doubt>questionable)|(?P<vague>flag|(?<![a-z])q))"
+    rf"[)\]]?(\.\d+)?|(?:{_GRADE})[ _.:]+(?P<after>.+)",
     re.IGNORECASE,
 )
-_GOOD = re.compile(r"good|ok$|valid|normal|gut|好|良好|正常|192(\.0)?$", re.IGNORECASE)
+_GOOD = re.compile(r"good|ok$|valid|normal|gut|好|良好|正常|(192(\.0)?|0x0*c0)$", re.IGNORECASE)
 _BAD = re.compile(
     r".*(bad|uncertain|doubt|suspect|question|invalid|err|fail|fault|stale|timeout|shut|no ?data"
-    r"|not ?(good|ok|conn)|disconn|offline|out ?of|schlecht|坏|无效|故障)",
+    r"|not ?(good|ok|conn)|disconn|offline|out ?of|lost|schlecht|坏|无效|故障)|[beu]$",
     re.IGNORECASE,
 )
+_MOST_FLAGS = 12
 
 
-def shows_quality(column: pd.Series) -> bool:
-    """Whether it is a historian's flag beyond doubt, and not, say, the quality of a product."""
-    flags = [str(flag).strip() for flag in column.dropna().unique()[:13]]
-    if len(flags) > 12 or not (named := QUALITY.fullmatch(str(column.name))):
-        return False
-    return bool(named["valid"] or named["doubt"] or any(map(_GOOD.match, flags)))
+def _number(flag: str) -> float:
+    if re.fullmatch(r"0x[\da-f]{1,16}", flag := flag.lower()):
+        return int(flag, 16)
+    return float(pd.to_numeric({"true": "1", "false": "0"}.get(flag, flag), errors="coerce"))
+
+
+def _flags(column: pd.Series) -> list[str]:
+    """Its distinct cells, if they are few enough to be flags."""
+    found = column.dropna().unique()
+    return [str(flag).strip() for flag in found] if len(found) <= _MOST_FLAGS else []
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"[ _.:]*value ?y?$|[ _.:]", "", bare(name))
+
+
+def flag_of(table: pd.DataFrame, name: str) -> str | None:
+    """The flag that bears a column's name, or else the next that bears none.
+
+    It must be a historian's beyond doubt, and not, say, the quality of a product.
+    """
+    for other in table.columns:
+        if other == name or not (named := QUALITY.fullmatch(other)):
+            continue
+        signal = _stem(named["signal"] or named["after"] or "")
+        own = bool(signal) and signal == _stem(name)
+        later = table.columns.get_loc(other) > table.columns.get_loc(name)
+        shared = not signal or re.match(rf"{re.escape(signal)}\D", _stem(name))
+        flags = _flags(table[other]) if own or (later and shared) else []
+        binary = flags and set(map(_number, flags)) <= {0, 1}
+        plain = (own and named["grade"]) or named["valid"] or named["doubt"]
+        if any(map(_GOOD.match, flags)) or (binary and plain):
+            return str(other)
+    return None
+
+
+def flags_of_tags(table: pd.DataFrame) -> list[str]:
+    """The flags in a file with a row for each tag. Their words give them away under any name."""
+
+    def is_flag(name: str) -> bool:
+        named = QUALITY.fullmatch(name)
+        if named and not named["vague"]:
+            return True
+        return any(map(_GOOD.match, _flags(table[name][:1000]))) and (
+            bool(named) or any(map(_BAD.match, _flags(table[name])))
+        )
+
+    return list(filter(is_flag, table))
 
 
 def bad_rows(column: pd.Series, notes: list[str]) -> Bools:
     """Where the flag says that the value cannot be trusted. A blank says nothing."""
     codes, found = pd.factorize(column)
-    flags = pd.Series([str(flag).strip() for flag in found.tolist()], dtype=object)
-    numbers = pd.to_numeric(flags.str.lower().replace({"true": "1", "false": "0"}), errors="coerce")
-    named = QUALITY.fullmatch(str(column.name))
-    if named and named["valid"]:
-        wrong = numbers == 0
-    elif named and named["doubt"]:
-        wrong = numbers == 1
-    elif numbers.isin([128, 192]).any():  # OPC's codes.
-        wrong = ~numbers.between(128, 255)
-    else:  # Some systems write 0 for good and others 1, but all write it most often.
-        counts = np.bincount(codes + 1, minlength=len(flags) + 1)[1:]
-        wrong = numbers != (numbers.iloc[counts.argmax()] if len(flags) else 0)
-    wrong = np.where(numbers.isna(), [bool(_BAD.match(flag)) for flag in flags], wrong).astype(bool)
-    bad = np.append(wrong, False)[codes]
-    if bad.any():
-        shown = some([quoted(flag.removesuffix(".0")) for flag in flags[wrong]])
+    flags = np.array([str(flag).strip() for flag in found.tolist()] + [""])
+    numbers = np.array([_number(flag) for flag in flags], dtype=float)
+    good, wrong = (np.array([bool(words.match(f)) for f in flags]) for words in (_GOOD, _BAD))
+    # Systems differ in their code for good, but all write it most often.
+    counts = np.roll(np.bincount(codes + 1, minlength=len(flags)), -1) * ~wrong
+    coded, named = ~np.isnan(numbers), QUALITY.fullmatch(str(column.name))
+    usual = numbers[(counts * coded).argmax()]
+    if named and (named["valid"] or named["doubt"]):
+        wrong |= numbers == bool(named["doubt"])
+    elif 192 in numbers or usual == 128:  # OPC's codes.
+        wrong |= (numbers < 128) | (numbers > 255)
+    else:
+        wrong |= coded & (numbers != usual)
+    if named and named["grade"]:  # A status may tell of an alarm, but a quality is good or not.
+        usual_word = "" if good.any() else flags[counts.argmax()]
+        wrong |= ~(coded | good | np.isin(flags, ["", usual_word]))
+    if (bad := wrong[codes]).any():
+        shown = some([quoted(flag.removesuffix(".0")) for flag in flags[wrong].tolist()])
         notes.append(f"Counted {bad.sum()} value(s) as missing, where {column.name} is {shown}.")
     return np.asarray(bad)

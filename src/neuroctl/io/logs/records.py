@@ -121,14 +121,44 @@ def from_rows(rows: Columns, notes: list[str]) -> list[list[Track]]:
     if restarts.size:
         lines = on_lines(rows.lines[known[restarts]])
         notes.append(f"A new run starts where the time jumps backward ({lines}).")
-    columns = list(zip(rows.values.T, rows.logged.T, strict=True))
+    parts = []
+    for part in np.split(known, restarts):
+        columns = zip(rows.values.T, (part[logged[part]] for logged in rows.logged.T), strict=True)
+        tracks = [_track(times[own], values[own]) for values, own in columns]
+        parts += _around(tracks, _doubled_hours(times[part], rows.clock), rows.clock, notes)
+    return parts
+
+
+def _doubled_hours(times: Floats, clock: Clock) -> list[tuple[float, float]]:
+    """In an export that is sorted by local time, a clock change has each stamp of an hour twice."""
+    distinct, counts = np.unique(times, return_counts=True)
+    edges = np.flatnonzero(
+        np.diff(counts > quantile(1.0 * counts, 0.1), prepend=False, append=False)
+    )
     return [
-        [
-            _track(times[part[logged[part]]], values[part[logged[part]]])
-            for values, logged in columns
-        ]
-        for part in np.split(known, restarts)
+        (distinct[a], distinct[b - 1])
+        for a, b in edges.reshape(-1, 2)
+        if clock.origin is not None and b - a > 3 and 2400 <= distinct[b - 1] - distinct[a] <= 3600
     ]
+
+
+def _around(
+    tracks: list[Track], twice: list[tuple[float, float]], clock: Clock, notes: list[str]
+) -> list[list[Track]]:
+    """The records before, between and after the times that come twice."""
+    if not twice:
+        return [tracks]
+    spans: list[tuple[float, float]] = []
+    for start, end in sorted(twice):
+        if spans and start <= spans[-1][1]:
+            start, end = spans[-1][0], max(end, spans.pop()[1])
+        spans.append((start, end))
+    notes += [f"Left out the time {clock.between(*span)}, which comes twice." for span in spans]
+    kept = np.r_[-np.inf, np.ravel(spans), np.inf].reshape(-1, 2)
+    parts = [[t[(t.times > a) & (t.times < b)] for t in tracks] for a, b in kept]
+    if not any(track.times.size for part in parts for track in part):
+        raise InputError("Its times all come twice, with other values. Export each run by itself.")
+    return parts
 
 
 def from_tags(tags: Tags, notes: list[str]) -> list[list[Track]]:
@@ -143,10 +173,16 @@ def from_tags(tags: Tags, notes: list[str]) -> list[list[Track]]:
         if track.times.size < times.size:
             kept = track.values[track.times.searchsorted(times)]
             other = np.abs(kept - values) > 0
-            if other.sum() > max(10, track.times.size / 2) and (steps == 0).sum() > 10:
+            twice += (hours := _doubled_hours(times, tags.clock) if other.any() else [])
+            if (
+                not hours
+                and other.sum() > max(10, track.times.size / 2)
+                and (steps == 0).sum() > 10
+            ):
                 raise InputError(
                     f"{name} has several values at one time, so {tags.clock.name} is coarser than "
-                    "the sampling. Export the log again with every digit of its times."
+                    "the sampling, or several machines share the tag. Export the log again with "
+                    "every digit of its times, and each machine by itself."
                 )
             notes.append(
                 f"{name} repeats {times.size - track.times.size} time(s); the last counts."
@@ -154,14 +190,7 @@ def from_tags(tags: Tags, notes: list[str]) -> list[list[Track]]:
             if not other.any():  # Mere copies.
                 continue
         twice += [(times[at], times[at - 1]) for at in _restarts(times)]
-    if not twice:
-        return [own]
-    start, end = min(start for start, _ in twice), max(end for _, end in twice)
-    notes.append(f"Left out the time {tags.clock.between(start, end)}, which comes twice.")
-    parts = [[t[t.times < start] for t in own], [t[t.times > end] for t in own]]
-    if not any(track.times.size for part in parts for track in part):
-        raise InputError("Its times all come twice, with other values. Export each run by itself.")
-    return parts
+    return _around(own, twice, tags.clock, notes)
 
 
 def natural_step(parts: list[list[Track]], roles: Ints) -> float | None:

@@ -6,6 +6,7 @@ Sample k has the readings at its time, and the inputs that act from then until t
 import numpy as np
 import pandas as pd
 
+from neuroctl.dynamics.log import unwrap
 from neuroctl.io.clock import Clock
 from neuroctl.io.logs.records import Stretch, Track
 from neuroctl.io.logs.steps import quantile
@@ -27,8 +28,13 @@ def check_size(found: list[Stretch], dt: float, clock: Clock) -> None:
         )
 
 
-def resample(stretch: Stretch, roles: Ints, dt: float, natural: float) -> tuple[Floats, Floats]:
-    """The samples' times and values. A `dt` longer than the `natural` step averages."""
+def resample(
+    stretch: Stretch, roles: Ints, periods: list[float], dt: float, natural: float
+) -> tuple[Floats, Floats]:
+    """The samples' times and values. A `dt` longer than the `natural` step averages.
+
+    `periods` has the value at which each signal wraps, if it is an angle, and else 0.
+    """
     readings = [t for t, role in zip(stretch.tracks, roles, strict=True) if role == Role.OUTPUT]
     busiest = max(readings or stretch.tracks, key=lambda track: track.times.size)
     phase = busiest.times[0] if busiest.times.size else stretch.start
@@ -36,16 +42,22 @@ def resample(stretch: Stretch, roles: Ints, dt: float, natural: float) -> tuple[
     slack = 0.5 * min(natural / dt, 1) - 1e-6
     times = phase + dt * np.arange(np.ceil(first - slack), np.floor(last + slack) + 1)
     values, thins = np.full((len(roles), times.size), np.nan), dt > 1.01 * natural
-    for own, track, role in zip(values, stretch.tracks, roles, strict=True):
+    for own, track, role, period in zip(values, stretch.tracks, roles, periods, strict=True):
         if not (track.times.size and times.size):
             continue
+        track = _while_polled(track) if role == Role.INPUT else track
+        if not (role == Role.OUTPUT or (role == Role.INPUT and thins)):
+            own[:] = _held(track, times + 0.499 * min(dt, natural))  # From the nearest sample on.
+            continue
+        if period:  # The mean of 359° and 1° is 0°.
+            low = -period / 2 * (track.values < -period / 4).any()
+            track = Track(track.times, unwrap(track.values[:, None], np.array([period]))[:, 0])
         if role == Role.OUTPUT:
             own[:] = _readings(track, times, dt, natural)
-        elif role == Role.INPUT and thins:
-            own[:] = _mean_held(_while_polled(track), np.append(times, times[-1] + dt), natural)
-        else:  # A move counts from the nearest sample.
-            held = _while_polled(track) if role == Role.INPUT else track
-            own[:] = _held(held, times + 0.499 * min(dt, natural))
+        else:
+            own[:] = _mean_held(track, np.append(times, times[-1] + dt), natural)
+        if period:
+            own -= period * np.floor((own - low) / period)
     return times, values.T
 
 

@@ -116,6 +116,11 @@ def _coarse_sampling(rows: Columns, clock: Clock, notes: list[str]) -> tuple[flo
     gaps = (steps < 0) | (steps > 1.5 * quantile(steps, 0.9))
     whole = ~gaps & ~np.append(True, gaps[:-1])[: gaps.size]  # A run may start within a stamp.
     if rows.logged.all(axis=1).mean() > 0.5 and _is_steady(steps[whole], counts[whole]):
+        if _take_turns(rows.values, int(quantile(counts, 0.5))):
+            raise InputError(
+                f"The rows that share each stamp of {clock.name} look like several series, such as "
+                "one for each machine. Save each in a file of its own."
+            )
         rate = steps[whole].sum() / counts[whole].sum()
         dt = sample_time(rate * np.array([0.998, 1.002]))
         notes.append(
@@ -131,8 +136,14 @@ def _coarse_sampling(rows: Columns, clock: Clock, notes: list[str]) -> tuple[flo
     raise InputError(
         f"{clock.name} repeats on {on_lines(rows.lines.delete(firsts))} with other values, so its "
         "stamps are coarser than the sampling, and do not show when each row was logged. Export "
-        "the log again with every digit of its times."
+        "the log again with every digit of its times, or name another column with --time."
     )
+
+
+def _take_turns(values: Floats, count: int) -> bool:
+    """Whether every signal that moves is much more like itself `count` rows on than one row on."""
+    near, far = (np.nansum(np.abs(values[n:] - values[:-n]), axis=0) for n in (1, count))
+    return bool(near.any() and (far <= 0.5 * near).all())
 
 
 def _is_steady(steps: Floats, counts: Floats) -> bool:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from neuroctl.dynamics.log import period_of
 from neuroctl.io.clock import Clock
 from neuroctl.io.logs import records
 from neuroctl.io.logs.layouts import Columns, Tags
@@ -56,7 +57,9 @@ class Recording:
 
     def resampled(self, found: list[Stretch], dt: float) -> Samples:
         assert self.clock
-        parts = [resample(own, self.roles, dt, self.step or dt) for own in found]
+        signals = zip(*(own.tracks for own in found), strict=True)
+        periods = [period_of(np.concatenate([t.values for t in own])) for own in signals]
+        parts = [resample(own, self.roles, periods, dt, self.step or dt) for own in found]
         times, values = (np.concatenate(part) for part in zip(*parts, strict=True))
         breaks = np.concatenate([np.arange(own.size) == 0 for own, _ in parts])
         return Samples(values, breaks, self.clock.stamps_at(times).to_frame())
