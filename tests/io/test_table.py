@@ -152,7 +152,7 @@ def test_labels_among_numbers_stay_labels(read):
 
 @pytest.mark.parametrize(
     "labels",
-    [["A", "B", "None", "None", "None"], ["1:2", "1:3", "1:4"], ["0", "1", "other"] * 2],
+    [["A", "B", "None", "None", "None"], ["1:2", "0:0", "1:0"], ["0", "1", "other"] * 2],
 )
 def test_labels_that_resemble_values_stay_text(read, labels):
     table = read("x,kind\n" + "".join(f"1,{label}\n" for label in labels))

@@ -176,13 +176,11 @@ def _common_step(files: list[_File], unit: str | None, like: Log | Signals | Non
     timed = [file for file in files if file.recording.step]
     steps = {str(file.path): file.step_in(unit) for file in timed if file.recording.polled}
     if steps and not same_step(min(steps.values()), max(steps.values())):
-        if unit and (bare := [str(f.path) for f in timed if not (f.unit or f.assumed)]):
-            raise InputError(f"The time in {some(bare)} states no unit. Give it with --time-unit.")
         listed = some([f"{step:g} in {one}" for one, step in steps.items()])
-        raise InputError(
-            f"The sample times differ: {listed}. Add --dt {max(steps.values()):g}{unit or ''} to "
-            "resample them all."
-        )
+        remedy = f"Add --dt {max(steps.values()):g}{unit or ''} to resample them all."
+        if unit not in (None, "s") and not all(file.unit or file.assumed for file in timed):
+            remedy = "A time column states no unit. Give it with --time-unit."
+        raise InputError(f"The sample times differ: {listed}. {remedy}")
     if not steps and like and like.dt and any(file.recording.own is None for file in files):
         return like.dt * ratio(like.time_unit, unit)
     return next(iter(steps.values()), min((file.step_in(unit) for file in timed), default=None))

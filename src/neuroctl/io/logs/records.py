@@ -133,7 +133,7 @@ def _doubled_hours(times: Floats, clock: Clock) -> list[tuple[float, float]]:
     """In an export that is sorted by local time, a clock change has each stamp of an hour twice."""
     distinct, counts = np.unique(times, return_counts=True)
     edges = np.flatnonzero(
-        np.diff(counts > quantile(1.0 * counts, 0.1), prepend=False, append=False)
+        np.diff(counts > quantile(counts.astype(float), 0.1), prepend=False, append=False)
     )
     return [
         (distinct[a], distinct[b - 1])

@@ -136,7 +136,7 @@ def _coarse_sampling(rows: Columns, clock: Clock, notes: list[str]) -> tuple[flo
     raise InputError(
         f"{clock.name} repeats on {on_lines(rows.lines.delete(firsts))} with other values, so its "
         "stamps are coarser than the sampling, and do not show when each row was logged. Export "
-        "the log again with every digit of its times, or name another column with --time."
+        "the log again with every digit of its times."
     )
 
 
