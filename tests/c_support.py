@@ -83,6 +83,9 @@ class Compiled:
     def override(self, u):
         self.call("override", u)
 
+    def read_back(self, position):
+        self.call("read_back", position)
+
 
 def eventful_run(ctl, channels, model):
     """The moves and statuses through steps, saturation, noise, bad values and manual mode."""
@@ -108,6 +111,31 @@ def eventful_run(ctl, channels, model):
     return np.array(moves), statuses
 
 
+def troubled_run(ctl, channels, model):
+    """The moves and statuses through a fault code, a dead meter, a frozen sensor, a stuck valve
+    with a read-back, and a last reading that comes only every fourth sample."""
+    rng, n_mv = np.random.default_rng(0), len(channels.manipulated)
+    inputs, y = np.full(len(channels.inputs), 50.0), np.full(len(channels.outputs), 20.0)
+    plant = nc.ModelPlant(model, inputs[None].copy(), y[None], gain=1.1)
+    ctl.reset(inputs, y[channels.output_order])
+    moves, statuses, u, reading = [], [], inputs[:n_mv], None
+    for k, level in enumerate(np.repeat([21.0, 23, 18, 22, 19], [160, 160, 180, 60, 60])):
+        if not 150 <= k < 260:
+            reading = y[channels.output_order] + rng.normal(0, 0.02, len(channels.measured))
+            reading[0] = 600 if k == 20 else -40 if 40 <= k < 70 else reading[0]
+            reading[-1] = np.nan if k == 10 or (k > 500 and k % 4) else reading[-1]
+        d = np.full(len(channels.disturbances), 50 + 5 * np.sin(k / 9))
+        if stuck := 320 <= k < 480:
+            ctl.read_back(inputs[channels.input_order][:n_mv])
+        metered = d * (np.nan if 90 <= k < 100 else 1) if d.size else None
+        u = np.ravel(ctl.step(np.full(len(channels.controlled), level), reading, metered))
+        moves.append(u)
+        statuses.append(STATUSES[ctl.code] if hasattr(ctl, "code") else ctl.status)
+        inputs[channels.input_order[n_mv * stuck :]] = [*u, *d][n_mv * stuck :]
+        y = np.ravel(plant.step(inputs))
+    return np.array(moves), statuses
+
+
 class AsController:
     """Calls a block in a PLC or a simulator as a controller. `cycle(**inputs)` runs one sample of
     it, and returns the move and the status."""
@@ -123,19 +151,24 @@ class AsController:
     def step(self, r, y, d=None):
         d = self.d if d is None else d
         signals = {"setpoint": r, "reading": y, "disturbance": d, "automatic": True}
-        move, self.code = self.cycle(**signals, **{"restart": 0, "overridden": 0} | self.inputs)
-        self.inputs, self.d = {}, d if self.code != 1 else self.d
+        idle = {"restart": False, "overridden": False, "has_read_back": False}
+        move, self.code = self.cycle(**signals, **idle | self.inputs)
+        self.inputs, self.d = {}, d if self.code != 1 and np.isfinite(d).all() else self.d
         return move
 
     def override(self, u):
         self.inputs = {"applied_move": u, "overridden": True}
+
+    def read_back(self, position):
+        self.inputs = {"applied_move": position, "has_read_back": True}
 
 
 class StartingAtFirstSample:
     """A controller in Python that takes over as a block does: at its first readings."""
 
     def __init__(self, ctl):
-        self.ctl, self.override = copy.deepcopy(ctl), lambda u: self.ctl.override(u)
+        self.ctl = copy.deepcopy(ctl)
+        self.override, self.read_back = self.ctl.override, self.ctl.read_back
 
     def reset(self, u, y):
         self.first = u.copy()
@@ -148,10 +181,10 @@ class StartingAtFirstSample:
         return move
 
 
-def block_error(cycle, ctl, model):
+def block_error(cycle, ctl, model, run=eventful_run):
     """How far a block's moves are from Python's in closed loop. Their statuses must agree."""
-    expected, statuses = eventful_run(StartingAtFirstSample(ctl), ctl.channels, model)
-    moves, own = eventful_run(AsController(cycle, ctl.channels), ctl.channels, model)
+    expected, statuses = run(StartingAtFirstSample(ctl), ctl.channels, model)
+    moves, own = run(AsController(cycle, ctl.channels), ctl.channels, model)
     assert own == statuses
     assert "bad reading" in own
     return np.abs(moves - expected).max()

@@ -154,3 +154,29 @@ def controllers(awkward_names):
         cases[f"error_{basis}"] = nc.FeedbackErrorController(3, 2, basis=basis, **learner), narx
     cases["adaptive"] = nc.RBFAdaptiveController(0.1, bandwidth=0.3, robust=0.1, **learner), narx
     return {name.replace("-", "_"): case for name, case in cases.items()}
+
+
+@pytest.fixture(scope="session")
+def guarded():
+    """Likewise, with every option that concerns the guards."""
+    oven = model_of([[0.3, 0.7]], [[0.05]], [[0.85, 0.1]], [1, 2], [0, 1], ("power",), ("t",))
+    room = model_of(
+        [[0.2, 0.3, -0.2, 0]],
+        [[0.05]],
+        [[0.85, 0.15, -0.1, 0.03]],
+        *([1, 1, 1, 1], range(4), ("heat", "cool", "sun"), ("t",)),
+    )
+    tank = model_of(
+        [[0.2, 0, 0.3, 0.2, 0]],
+        [[0.05], [0.02]],
+        [[0.85, 0, 0.15, 0.05, 0.03], [0.1, 0.8, 0, 0.1, 0.1]],
+        *([1] * 5, range(5), ("a", "b", "c"), ("t", "q")),
+    )
+    aims = {"zones": {"q": (19, 21)}, "targets": {"c": 30}, "setpoint_limits": (18.5, 22.5)}
+    options = {"valid": (-50, 500), "safe": 0, "patience": 20, "setpoint_rate": 0.5}
+    both = {"manipulated": ["heat", "cool"], "opposed": [("heat", "cool")]}
+    return {
+        "relay": (nc.design(oven, "pid", levels=(0, 50, 100), dwell=2, **options), oven),
+        "split": (nc.design(room, limits=(0, 100), rate=20, **both, **options), room),
+        "spare": (nc.design(tank, limits=(0, 100), **aims, **options), tank),
+    }

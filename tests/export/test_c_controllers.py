@@ -6,11 +6,12 @@ import re
 
 import numpy as np
 import pytest
-from c_support import STRICT, Compiled, eventful_run, pass_self_tests, run
+from c_support import STRICT, Compiled, eventful_run, pass_self_tests, run, troubled_run
 from support import known_model
 
 import neuroctl as nc
 from neuroctl.control.controller import STATUSES
+from neuroctl.control.laws.shell import BAD_METER, NOT_RESET
 from neuroctl.export import c_files
 from neuroctl.workflows.demo import experiment
 
@@ -79,28 +80,40 @@ def test_a_controller_that_was_never_reset_says_so_until_it_learns_the_move(cont
             assert [c.step(21, y)[0] for y in readings] == pytest.approx(expected, abs=1e-9)
 
 
-def test_the_guards_act_as_in_python(controllers, tmp_path):
-    model = controllers["pid_narx"][1]
-    options = {"valid": (-50, 500), "safe": 0, "patience": 20, "setpoint_rate": 0.5}
-    for kind, more in (("predictive", {}), ("pid", {"levels": (0, 50, 100)})):
-        ctl = nc.design(model, kind, (0, 100), **options, **more)
-        c, seen = Compiled(ctl, tmp_path), set()
-        readings = np.random.default_rng(0).normal(20, 0.02, 700)
-        readings[[30, 40]], readings[60:100], readings[250:400] = [np.nan, 600], -40, 19.7
-        for side in (ctl, c):
-            side.reset(50.0, 20.0)
-        for k, y in enumerate(readings):
-            if k > 500:
-                ctl.read_back(5.0), c.call("read_back", 5.0)
-            assert c.step(21, y)[0] == pytest.approx(ctl.step(21.0, y), abs=1e-5)
-            assert STATUSES[c.code] == ctl.status
-            seen.add(ctl.status)
-        assert {"bad reading for too long", "frozen sensor", "actuator does not respond"} <= seen
+def test_the_guards_act_as_in_python(guarded, tmp_path):
+    seen = set()
+    for name, (ctl, model) in guarded.items():
+        expected, statuses = troubled_run(copy.deepcopy(ctl), ctl.channels, model)
+        moves, own = troubled_run(Compiled(ctl, tmp_path, name), ctl.channels, model)
+        np.testing.assert_allclose(moves, expected, rtol=0, atol=1e-9)
+        assert own == statuses
+        seen |= set(statuses)
+    assert set(STATUSES[BAD_METER:NOT_RESET]) <= seen
+
+
+def test_the_self_test_keeps_to_valid_readings_and_to_levels_in_float(guarded, tmp_path):
+    ctl = nc.design(guarded["relay"][1], "pid", levels=(0.1, 99.9), valid=(12, 19))
+    statuses = re.search(r"statuses.*?{(.*?)}", c_files(ctl)["net_test.c"], re.S)[1]
+    assert statuses.count("0") == 39
+    c = Compiled(ctl, tmp_path, precision="float")
+    c.reset(50, 18)
+    assert {c.step(r, 18)[0] for r in np.repeat([12, 19], 60)} == set(np.float32([0.1, 99.9]))
+
+
+def test_a_relay_dwells_where_an_interlock_has_put_it(guarded, tmp_path):
+    ctl = nc.design(guarded["relay"][1], "pid", levels=(0, 100), dwell=5, force=True)
+    for side in (ctl, Compiled(ctl, tmp_path)):
+        side.reset(100, 20)
+        assert {np.ravel(side.step(25, 20))[0] for _ in range(10)} == {100}
+        side.override(0)
+        assert {np.ravel(side.step(r, 20))[0] for r in (30, 35, 40, 45)} == {0}
+        side.override(37)
+        assert np.ravel(side.step(25, 20))[0] in (0, 100)
 
 
 def test_coming_set_points_are_used_as_in_python(controllers, compiled):
     ctl, c = copy.deepcopy(controllers["predictive_narx"][0]), compiled["predictive_narx"]
-    for r in (np.repeat([20.0, 22.0], [4, 2]), np.linspace(20, 25, 400), [20.0, np.nan]):
+    for r in (np.repeat([20.0, 22.0], [4, 2]), np.linspace(20, 25, 400), [20.0, np.nan], [22.0]):
         ctl.reset(50.0, 20.0)
         c.reset(50, 20)
         u = c.call("step_ahead", r, ctypes.c_int(len(r)), 20, None, results=1)

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from c_support import STRICT, block_error, run
+from c_support import STRICT, block_error, run, troubled_run
 from support import known_model
 
 import neuroctl as nc
+from neuroctl.control.review import Review
+from neuroctl.export import c_files, st_files
 
 fmpy = pytest.importorskip("fmpy")
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="cc is not installed")
@@ -61,6 +63,29 @@ def test_controllers_agree_with_python_in_closed_loop(controllers, name, tmp_pat
 
     assert block_error(cycle, ctl, model) < (1e-6 if name.startswith("predictive") else 1e-9)
     run("gcc", *STRICT, "-c", "oven.c", "oven_fmi.c", folder=f"{unit.folder}/sources")
+
+
+def test_the_guards_act_as_in_python(guarded, tmp_path):
+    ctl, model = guarded["split"]
+    unit = Unit(ctl, tmp_path / "fmi.fmu")
+
+    def cycle(**inputs):
+        return unit.step(0.2, **inputs).step(0.3).get("next_move"), unit.get("status")[0]
+
+    assert block_error(cycle, ctl, model, troubled_run) < 1e-9
+
+
+def test_every_heading_states_the_faults_and_the_guards(guarded, awkward_names, tmp_path):
+    ctl = guarded["relay"][0]
+    faults = "It rings.", *awkward_names, "*) x (*"
+    forced = ctl.of(ctl.channels, ctl.settings, Review(9, 9, 1, 1, 1, faults))
+    unit = fmpy.read_model_description(Unit(forced, tmp_path / "net.fmu").folder)
+    header, block = c_files(forced)["net.h"], st_files(forced)["net.st"]
+    for heading in (header.split("*/")[0], block.split("*)")[0], unit.description):
+        for words in ("FORCED", '"It rings."', "t: -50 to 500", "power: 0, 50, 100", "samples: 20"):
+            assert words in heading
+    assert "safe at 0" in header
+    assert "FORCED" not in c_files(ctl)["net.h"]
 
 
 def test_fmpy_simulates_a_model_as_python_does(tmp_path):

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from c_support import block_error
+from c_support import block_error, troubled_run
 from st_support import Block
 from support import known_model
 
 import neuroctl as nc
+from neuroctl.control.laws.shell import BAD_READING, NOT_RESET, OK
 from neuroctl.export import st_files
 
 
@@ -41,9 +42,8 @@ def test_every_law_is_within_the_subset_and_has_only_counted_loops(controllers):
         if name.endswith("states"):
             continue
         text = st_files(ctl, "oven", "REAL")["oven.st"]
-        assert not re.search(r"WHILE|REPEAT|POINTER|REF|RETURN;|CONTINUE|LREAL", code_of(text)), (
-            name
-        )
+        words = r"WHILE|REPEAT\b|POINTER|REF|RETURN;|CONTINUE|LREAL"
+        assert not re.search(words, code_of(text)), name
         assert text.count("\nFUNCTION_BLOCK ") == 1
         assert re.search(r"Memory: \d+ bytes.*\n.*at most \d+ operations", text)
 
@@ -54,6 +54,14 @@ def test_every_kind_agrees_with_python_in_closed_loop(controllers, tmp_path):
         error = block_error(cycle_of(block), ctl, model)
         assert error < (1e-6 if name.startswith("predictive") else 1e-9), name
         assert block.passes_self_test(), name
+
+
+@pytest.mark.parametrize(("precision", "most"), [("LREAL", 1e-9), ("REAL", 1e-3)])
+def test_the_guards_act_as_in_python(guarded, precision, most, tmp_path):
+    for name, (ctl, model) in guarded.items():
+        block = Block(ctl, tmp_path, name, precision)
+        assert block_error(cycle_of(block), ctl, model, troubled_run) < most
+        assert block.passes_self_test()
 
 
 def test_self_tests_pass_in_real(controllers, tables, dynamic_models, tmp_path):
@@ -74,11 +82,29 @@ def test_manual_follows_the_applied_move_and_automatic_takes_over_with_no_bump(t
     cycle, python = cycle_of(Block(pid, tmp_path)), copy.deepcopy(pid)
     for applied in (30, 35, 40):
         assert cycle(setpoint=21, reading=20, applied_move=applied) == (applied, 0)
-    assert cycle(automatic=True, applied_move=0) == (40.5, 0)
+    for _ in range(3):
+        assert cycle(applied_move=np.nan) == (40, 0)
+    assert cycle(automatic=True, applied_move=39.5) == (40, 0)
+    assert cycle(applied_move=0) == (40.5, 0)
     assert cycle(bad_reading=True) == (40.5, 1)
     assert cycle(bad_reading=False) == (41, 0)
     python.reset(10, 25)
     assert cycle(restart=True, reading=25, applied_move=10) == (python.step(21, 25), 0)
+
+
+def test_a_block_is_safe_at_its_start_in_manual_and_with_a_failed_slow_sensor(guarded, tmp_path):
+    ctl = nc.design(guarded["relay"][1], "pid", (0, 100), setpoint_rate=0.01)
+    cycle = cycle_of(Block(ctl, tmp_path))
+    for automatic in (False, True):
+        signals = {"setpoint": 25, "reading": np.nan, "applied_move": np.nan}
+        assert cycle(automatic=automatic, **signals)[1] == NOT_RESET
+    assert cycle(applied_move=40) == (40, BAD_READING)
+    assert [cycle(automatic=False, reading=20) for _ in range(600)] == [(40, OK)] * 600
+    ctl.reset(40, 20)  # The ramp has waited at the reading.
+    for _ in range(5):
+        assert cycle(automatic=True)[0] == pytest.approx(ctl.step(25, 20), abs=0.1)
+    assert [cycle(reading=np.nan if k % 5 else 20)[1] for k in range(1, 21)][-5:] == [OK] * 5
+    assert cycle(bad_reading=True)[1] == BAD_READING
 
 
 def test_an_angle_turns_the_short_way(tmp_path):
@@ -126,7 +152,9 @@ def test_names_clash_with_nothing_and_stay_in_comments(tmp_path):
     assert Block(model, tmp_path).passes_self_test()
 
 
-@pytest.mark.parametrize("name", ["", "2nd", "a__b", "a_", "step", "PID", "time", "end_if", "a/b"])
+@pytest.mark.parametrize(
+    "name", ["", "2nd", "a__b", "a_", "step", "PID", "time", "end_if", "a/b", "test_block"]
+)
 def test_a_name_that_a_block_cannot_have_is_refused(one_unit, name, tmp_path):
     with pytest.raises(nc.InputError, match="cannot be that of a function block"):
         nc.export_st(one_unit, tmp_path, name)

@@ -48,6 +48,11 @@ def _count(p, x):
     return x > 0
 
 
+def _tally(p):
+    p.counts[FIRST] = (p.counts[FIRST] + 1) % 5
+    return p.counts[FIRST]
+
+
 def _ends(a, b):
     if a < b:
         return a, b, True
@@ -95,6 +100,8 @@ def views(p, x, y):
     tail = row[1:]
     y[0] = y[1] = tail[0] + column[1:][-1] + tail.size
     y[2], y[3] = low - 2 * high, p.table[0, 0] if p.unused else row[0]
+    gap = _tally(p) - _tally(p)
+    y[3] += gap
 
 
 def opened(body):

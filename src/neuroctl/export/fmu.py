@@ -74,9 +74,7 @@ def fmu_bytes(obj: Any, name: str = "net", precision: str = "double") -> bytes:
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as unit:
         for file, content in contents.items():
-            entry = zipfile.ZipInfo(
-                file
-            )  # With no date, so that the same object gives the same file.
+            entry = zipfile.ZipInfo(file)  # With no date, the same object gives the same file.
             entry.external_attr = 0o644 << 16
             unit.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return archive.getvalue()
@@ -85,10 +83,8 @@ def fmu_bytes(obj: Any, name: str = "net", precision: str = "double") -> bytes:
 def _variables(subject: Subject) -> tuple[list[_Scalar], dict[Any, str]]:
     """The variables, and how the C hands each port of the kernel its part of their `values`."""
     scalars: list[_Scalar] = []
-    arguments, taken = (
-        {},
-        {"time", "status", "valid", *(p.word for p in subject.ports if not p.signals)},
-    )
+    arguments: dict[Any, str] = {}
+    taken = {"time", "status", "valid", *(p.word for p in subject.ports if not p.signals)}
     for port in subject.ports:
         switch = isinstance(port.target, Variable)
         arguments[port.target] = (

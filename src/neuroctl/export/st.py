@@ -16,6 +16,7 @@ from neuroctl.runtime.errors import InputError, choose
 from neuroctl.runtime.files import PathLike, write_files
 
 _PRECISIONS = {"double": "double", "float": "float", "LREAL": "double", "REAL": "float"}
+_TAKEN = rf"{RESERVED}|test_(done|passed|failures|block|sample)|python_\w+"  # By the self-test too.
 
 
 class _Pin(NamedTuple):
@@ -44,11 +45,11 @@ def export_st(
 def st_files(obj: Any, name: str = "net", precision: str = "double") -> dict[str, str]:
     """The text of each file that `export_st` writes, by file name."""
     word = len(name) <= 40 and re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", name)
-    if not word or any(re.fullmatch(RESERVED, n, re.IGNORECASE) for n in (name, f"{name}_test")):
+    if not word or any(re.fullmatch(_TAKEN, n, re.IGNORECASE) for n in (name, f"{name}_test")):
         raise InputError(
             f"The name {name!r} cannot be that of a function block. Give up to 40 letters, digits "
             "and single underscores that start with a letter and are no keyword or standard "
-            "block of IEC 61131-3, such as oven_2."
+            "block of IEC 61131-3 and no variable of the self-test, such as oven_2."
         )
     subject = describe(obj, choose("precision", precision, _PRECISIONS))
     (entry,), numbers = subject.translated(block=True), subject.precision

@@ -12,6 +12,7 @@ from neuroctl.control.laws.actuators import (
     HELD_FOR,
     IGNORED,
     IGNORED_FOR,
+    LEVELS,
     OVERRIDDEN,
     OVERRIDE,
     OWED,
@@ -74,7 +75,7 @@ def _clear(shell: Shell) -> None:
 
 
 def take_over(shell: Shell, rest: Law, known: bool) -> None:
-    """Rest at the held inputs, if they are `known`, and the readings, or else the first good ones."""
+    """Rest at the held inputs, if `known`, and the readings, or else the first good ones."""
     _clear(shell)
     shell.alarm[KNOWN], good = 1.0 if known else 0.0, known
     for j in range(shell.y.size):
@@ -121,6 +122,7 @@ def step(shell: Shell, law: Law, r: Floats, y: Floats, d: Floats | None, move: F
 
 def step_ahead(
     shell: Shell,
+    law: Law,
     previewing: Law,
     targets: Floats,
     r: Floats,
@@ -139,10 +141,20 @@ def step_ahead(
                 good = good and np.isfinite(targets[t, j])
     if not good:
         shell.r[0] = np.nan
-    status = previewing()
+    status = previewing() if rows > 1 else law()
     for i in range(shell.proposal.size):
         move[i] = shell.drives[SENT, i]
     return status
+
+
+def _start_dwell(shell: Shell, i: int) -> None:
+    """An actuator that was put at one of its fixed positions dwells there, but not between them."""
+    a, m = shell.actuators, shell.drives
+    if len(a) > LEVELS:
+        m[HELD_FOR, i] = NONE
+        for row in range(LEVELS, len(a)):
+            if m[SENT, i] == a[row, i]:
+                m[HELD_FOR, i] = 1.0
 
 
 def override(shell: Shell, applied: Floats) -> None:
@@ -161,6 +173,7 @@ def override(shell: Shell, applied: Floats) -> None:
             shell.held[i] = m[SENT, i] = applied[i]
             m[OWED, i], m[OVERRIDDEN, i] = 0.0, 1.0
             make_room(shell.actuators, m, i, applied[i])
+            _start_dwell(shell, i)
     if shell.alarm[KNOWN] == 0:
         _clear(shell)
         shell.alarm[KNOWN] = 1.0
@@ -173,11 +186,21 @@ def read_back(shell: Shell, position: Floats) -> None:
             shell.drives[POSITION, i] = position[i]
 
 
+def _follow(shell: Shell, move: Floats) -> None:
+    """In manual the law's own move is dropped, which is no fault of the actuator.
+    A set-point's ramp waits at the reading."""
+    override(shell, move)
+    for i in range(shell.proposal.size):
+        shell.drives[IGNORED_FOR, i] = shell.drives[IGNORED, i] = 0.0
+    for j in range(shell.r.size):
+        shell.history[SETPOINT, shell.d.size + j] = NONE
+
+
 def scan(
     shell: Shell,
     rest: Law,
     law: Law,
-    running: Ints,
+    was_manual: Ints,
     r: Floats,
     y: Floats,
     d: Floats,
@@ -193,21 +216,24 @@ def scan(
     _take_signals(shell, r, y, d)
     for j in range(shell.y.size):
         if bad_reading:
-            shell.y[j] = np.nan
-    if restart or not running[0] or shell.alarm[KNOWN] == 0:
-        running[0], good = True, True
+            shell.y[j] = np.inf  # NaN would pass for a slow sensor's reading that is yet to come.
+    if restart or shell.alarm[KNOWN] == 0:
+        good = True
         for i in range(shell.proposal.size):
             good = _hold(shell, i, applied[i]) and good
         for i in range(shell.d.size):
             good = _hold(shell, shell.proposal.size + i, shell.d[i]) and good
         take_over(shell, rest, good)
-    elif overridden or not automatic:
+    elif overridden or was_manual[0] or not automatic:
         override(shell, applied)
     elif has_read_back:
         read_back(shell, applied)
+    was_manual[0] = not automatic
+    for i in range(shell.proposal.size):
+        move[i] = shell.drives[SENT, i]
     status = law()
-    if not automatic:  # The law has followed the plant, and its own move is dropped.
-        override(shell, applied)
+    if not automatic and shell.alarm[KNOWN] != 0:
+        _follow(shell, move)
     for i in range(shell.proposal.size):
         move[i] = clip(shell.drives[SENT, i], shell.limits[LOW, i], shell.limits[HIGH, i])
     return status

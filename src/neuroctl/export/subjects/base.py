@@ -74,6 +74,7 @@ class Subject:
         counts: their numbers, for the C header.
         test: a run in Python, with what is `expected` and the `tolerance`.
         statuses: for a controller, the rows of `STATUS_TABLE`.
+        remarks: for the headings. Any text of the user's in them is quoted.
     """
 
     kind: str
@@ -89,6 +90,7 @@ class Subject:
     test: dict[str, Any]
     time_unit: str | None = None
     statuses: Sequence[tuple[str, str, str]] = ()
+    remarks: Sequence[str] = ()
 
     @property
     def seconds(self) -> float:

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from neuroctl.control import STATUSES, Controller
+from neuroctl.control.channels import Channels
 from neuroctl.control.laws import ports
 from neuroctl.control.laws.shell import HIGH, LOW, RATE, STATUS_TABLE
 from neuroctl.control.predictive import MPC
+from neuroctl.control.safety import guard_facts
 from neuroctl.export.precision import Precision
 from neuroctl.export.subjects.base import Port, Subject, cells, logged
 from neuroctl.export.text import quoted
@@ -28,7 +30,7 @@ def describe_controller(original: Controller, precision: Precision) -> Subject:
     )
     test = _self_test(original, typical, precision)
     ctl = _as_exported(original, test["start"], test["y"][0])
-    ctl.shell.limits[:] = _inward(channels.limits, precision)
+    ctl.shell.limits[:] = _inward(channels, precision)
     r, y, d, applied, *_, move = block = _ports(original, typical)
     calls: dict[str, Any] = {"resume": ports.resume, "step": ports.step}
     arguments = {
@@ -36,7 +38,7 @@ def describe_controller(original: Controller, precision: Precision) -> Subject:
         "rest": ctl._reset,
         "law": ctl._step,
         "order": np.array(channels.input_order),
-        "running": np.zeros(1, bool),
+        "was_manual": np.zeros(1, bool),
         "u": cells("u", len(channels.inputs)),
         "position": cells("position", len(channels.manipulated)),
         "d": cells("d", len(channels.disturbances), "optional"),
@@ -46,11 +48,11 @@ def describe_controller(original: Controller, precision: Precision) -> Subject:
         arguments |= dict(zip(("targets", "previewing"), previewing, strict=True))
         arguments["rows"] = Variable(INT, None, "rows", "", True)
     legend = {port.target.name: port.descriptions for port in (r, y, d, move)}
+    faults = original.review.faults if original.review else ()
     counts = {"SETPOINTS": r, "READINGS": y, "DISTURBANCES": d, "MOVES": applied}
     return Subject(
         "controller",
-        original.summary().title
-        + " (FORCED: not shown to be safe)" * bool(original.summary().verdict),
+        original.summary().title + " (FORCED: not shown to be safe)" * bool(faults),
         original.dt,
         precision,
         calls | {"override": ports.override, "read_back": ports.read_back},
@@ -62,7 +64,21 @@ def describe_controller(original: Controller, precision: Precision) -> Subject:
         test,
         channels.time_unit,
         STATUS_TABLE,
+        [*(f"Fault: {quoted(fault)}" for fault in faults), *_guard_remarks(channels)],
     )
+
+
+def _guard_remarks(channels: Channels) -> list[str]:
+    facts = guard_facts(channels).items()
+    texts = ((k, ", ".join(map(quoted, v)) if isinstance(v, list) else v) for k, v in facts)
+    return [f"{name.capitalize()}: {text}." for name, text in texts]
+
+
+def _phrases(**figures: Floats) -> list[str]:
+    """For each signal, those of its figures that are finite, each after its words."""
+    words = [name.replace("_", " ") for name in figures]
+    rows = (zip(words, row, strict=True) for row in np.transpose([*figures.values()]).tolist())
+    return [", ".join(f"{word} {v:g}" for word, v in row if np.isfinite(v)) for row in rows]
 
 
 def _as_exported(original: Controller, u: Floats, y: Floats) -> Controller:
@@ -83,13 +99,13 @@ def _ports(ctl: Controller, typical: Scaling) -> list[Port]:
     c, middle = ctl.channels, typical.offset.tolist()
     moved, held, count = len(c.manipulated), len(c.inputs), len(c.controlled)
     notes = logged(c.ranges, len(middle))
-    limits = [
-        f"limited from {low:g} to {high:g}" + f", and to {rate:g} a sample" * (rate < np.inf)
-        for low, high, rate in c.limits.T.tolist()
-    ]
-    in_force = ["as it is now; read at the start, in manual, and when overridden"] * moved
+    guards, own = c.active_guards, slice(held - moved, held - moved + count)
+    limits = _phrases(at_least=c.low, at_most=c.high, per_sample=c.rate, safe_at=guards.safe)
+    low, high = guards.setpoint_limits[:, own]
+    aims = _phrases(at_least=low, at_most=high, per_sample=guards.setpoint_rate[own])
+    in_force = ["what the actuator has now; always connect it"] * moved
     return [
-        Port(cells("r", count), "setpoint", c.controlled, [""] * count, middle[held:][:count]),
+        Port(cells("r", count), "setpoint", c.controlled, aims, middle[held:][:count]),
         Port(cells("y", len(c.measured)), "reading", c.measured, notes[held:], middle[held:]),
         Port(
             cells("d", held - moved),
@@ -101,26 +117,27 @@ def _ports(ctl: Controller, typical: Scaling) -> list[Port]:
         Port(cells("applied", moved), "applied_move", c.manipulated, in_force, middle[:moved]),
         Port.switch("automatic", "false for manual: the move then follows the applied move", True),
         Port.switch("overridden", "the last move was not applied as it was given"),
-        Port.switch("bad_reading", "a sensor has failed: treat the readings as not a number"),
+        Port.switch("bad_reading", "a sensor has failed: the readings count as bad"),
         Port.switch("restart", "take over again with no bump, keeping what has been learnt"),
         Port.switch("has_read_back", "in automatic, the applied move is the actuator's own report"),
         Port(cells("move", moved, "output"), "next_move", c.manipulated, limits, middle[:moved]),
     ]
 
 
-def _inward(limits: Floats, precision: Precision) -> Floats:
-    """The limits rounded so that they are never wider than the user's."""
+def _inward(channels: Channels, precision: Precision) -> Floats:
+    """The limits rounded so that they are never wider than the user's, nor part from a level."""
+    limits = channels.limits
     rounded, inside = precision.round(limits), np.full(limits.shape, -np.inf, precision.dtype)
     inside[LOW] = np.inf
     wider = np.where(inside > 0, rounded < limits, rounded > limits)
+    wider &= ~np.isfinite(channels.active_guards.levels).any(axis=0)
     return np.where(wider, np.nextafter(rounded.astype(precision.dtype), inside), rounded)
 
 
 def _typical(ctl: Controller) -> Scaling:
     """The middle and the half range of the moves, the disturbances and the readings."""
-    ends, limits = ctl.channels.ranges.copy(), ctl.channels.limits[:RATE]
-    moves = ends[:, : limits.shape[1]]
-    moves[:] = np.where(np.isfinite(moves), np.clip(moves, *limits), limits)
+    c = ctl.channels
+    ends = np.clip(c.ranges, *np.hstack([c.limits[:RATE], c.active_guards.valid]))
     ends[LOW] = np.where(np.isfinite(ends[LOW]), ends[LOW], np.minimum(ends[HIGH], 2.0) - 2)
     ends[HIGH] = np.where(np.isfinite(ends[HIGH]), ends[HIGH], ends[LOW] + 2 + np.abs(ends[LOW]))
     middle, half = ends.mean(axis=0), np.ptp(ends, axis=0) / 2
@@ -152,7 +169,7 @@ def _self_test(original: Controller, typical: Scaling, precision: Precision) -> 
     statuses = []
     for n in range(_SAMPLES):
         if n not in (0, _OVERRIDDEN_SAMPLE):
-            applied[n] = precision.round(moves[n - 1])
+            applied[n] = moves[n - 1]
         if overridden[n]:
             ctl.override(applied[n])
         moves[n] = ctl.step(r[n], y[n], d[n] if d.size else None)

@@ -155,7 +155,8 @@ def binary(name: str, a: Expr, b: Expr) -> Expr:
         raise Untranslatable(f"{name} cannot be used on these numbers.")
     a, b = _alike([a, b], REAL if name == "/" else INT)
     if name in COMPARISONS:
-        return _op(name, BOOL, a, b)
+        unreachable = (name, b.known) in (("<", -math.inf), (">", math.inf)) and pure(a)
+        return literal(False) if unreachable else _op(name, BOOL, a, b)
     if name in ("//", "%", "&"):
         return _divided(name, a, b)
     if _is(b, 1 if name in "*/" else 0):

@@ -35,18 +35,22 @@ from neuroctl.export.translate.printing import Names, wrapped
 _KEYWORDS = (
     "auto break case char const continue default do double else enum extern float for goto if "
     "inline int long register restrict return short signed sizeof static struct switch typedef "
-    "union unsigned void volatile while asm typeof bool true false class new delete this template"
+    "union unsigned void volatile while asm typeof bool true false class new delete this template "
+    "near far"
 )
 _TAKEN = (  # By the rest of the file, and by math.h.
     "s scratch real load ROM TABLE NAN INFINITY HUGE DOMAIN OVERFLOW UNDERFLOW NULL [jy][01n] "
     "(a?(sin|cos|tan)h?|exp|log|pow|sqrt|fabs|floor|ceil|round|trunc|gamma|remainder|nan|square)f? "
-    "finite isfinite isnan"
+    "finite isfinite isnan smaller larger"
 )
 # From the loosest binding to the tightest.
 _LEVELS = {"if": 1, "or": 2, "and": 3, "&": 4, "+": 6, "-": 6, "*": 7, "/": 7, "//": 7, "%": 7}
 _LEVELS |= dict.fromkeys(COMPARISONS, 5)
 _UNARY, _ATOM = 8, 9
 _SPELLING = {"and": "&&", "or": "||", "//": "/"}
+_EXTREMES = {"min": ("smaller", "<"), "max": ("larger", ">")}
+# Whole numbers in a table have the first of these types that holds them all.
+_WHOLE = {"signed char": "i1", "unsigned char": "u1", "short": "i2", "int": "i4"}
 
 
 def comment(text: str, indent: str = "") -> list[str]:
@@ -87,15 +91,18 @@ class Printer:
         own = [f"{name}_{word}" for word in ("real", "state", *(e.name for e in entries))]
         self._names = Names("|".join([*_KEYWORDS.split(), *_TAKEN.split(), *own, *public]))
         self._members = Names("|".join([*_KEYWORDS.split(), "loaded"]))
-        nodes = walk(s for function in self.functions + entries for s in function.body)
+        nodes = list(walk(s for function in self.functions + entries for s in function.body))
+        self._operators = {n.name for n in nodes if isinstance(n, Op) and n.kind == REAL}
         named = {(n.name, n.known): n for n in nodes if isinstance(n, Literal) and n.name}
         self._constants = {self._names.of(key, key[0]): n for key, n in named.items()}
         for array in self.state:
             self._members.of(array, array.name, f"{array.owner}_{array.name}")
         for array in self.tables:
             self._names.of(array, f"{array.owner or 'table'}_{array.name}")
+        shown = {param.name for entry in entries for param in entry.params}
         for function in self.functions:
-            self._names.of(function, function.name, f"{function.name}_of")
+            wishes = [function.name] * (function.name not in shown) + [f"{function.name}_of"]
+            self._names.of(function, *wishes)
         self._scope = self._names
 
     def literals(self, values: Any) -> list[str]:
@@ -105,7 +112,8 @@ class Printer:
         return [special.get(text, text + "f" * (self._size == 4)) for text in self._digits(values)]
 
     def bytes_of(self, array: Array) -> int:
-        return array.cells.size * {"real": self._size, "short": 2, "int": 4}[_type(array)]
+        size = self._size if array.kind == REAL else np.dtype(_WHOLE[_type(array)]).itemsize
+        return array.cells.size * size
 
     def table(self, array: Array, name: str = "") -> str:
         head = (
@@ -142,6 +150,9 @@ class Printer:
 
     def definitions(self) -> Iterator[str]:
         """The inner functions, with each module's own account before the first from it."""
+        for operator, (name, sign) in _EXTREMES.items():
+            if operator in self._operators:
+                yield f"static real {name}(real a, real b) {{ return b {sign} a ? b : a; }}"
         told = {""}
         for function in self.functions:
             if function.module_doc not in told:
@@ -152,18 +163,14 @@ class Printer:
             self._enter(function, passed)
             listed = [self._declared(p, "real") for p in [*passed, *function.params]]
             state = [f"{self.name}_state *s"] * self._stateful(function)
-            title = f"{head}({', '.join(state + listed) or 'void'})"
-            yield "\n".join(
-                [*comment(function.doc), *wrapped(title, ""), "{", *self.body(function), "}"]
-            )
+            title = _head(head, state + listed)
+            yield "\n".join([*comment(function.doc), title, "{", *self.body(function), "}"])
 
     def signature(self, entry: Function, name: str = "", state: bool = True) -> str:
         self._enter(entry, [])
         listed = [self._declared(param, f"{self.name}_real") for param in entry.params]
-        params = ", ".join([f"{self.name}_state *s"] * state + listed)
-        return "\n".join(
-            wrapped(f"{_result(entry)} {self.name}_{name or entry.name}({params})", "")
-        )
+        params = [f"{self.name}_state *s"] * state + listed
+        return _head(f"{_result(entry)} {self.name}_{name or entry.name}", params)
 
     def _passed(self, function: Function) -> list[Array]:
         return [array for array in arrays(function.body) if array.port]
@@ -287,7 +294,9 @@ class Printer:
 
     def _operation(self, op: Op) -> tuple[str, int]:
         name, (a, *others) = op.name, op.args
-        if name in ("min", "max") or (name == "abs" and op.kind == INT):
+        if name in _EXTREMES and op.kind == REAL:
+            return f"{_EXTREMES[name][0]}({', '.join(map(self._text, op.args))})", _ATOM
+        if name in _EXTREMES or (name == "abs" and op.kind == INT):
             b = others[0] if others else Op(INT, None, "neg", [a])
             test = Op(0, None, "<" if name == "min" else ">", [b, a])
             return self._operation(Op(op.kind, None, "if", [test, b, a]))
@@ -321,8 +330,16 @@ class Printer:
 
 
 def _type(array: Array) -> str:
-    small = array.constant and np.abs(array.cells.astype(float)).max() < 2**15
-    return "real" if array.kind == REAL else "short" if small else "int"
+    if array.kind == REAL or not array.constant:
+        return "real" if array.kind == REAL else "int"
+    cells = array.cells
+    return next(name for name, dtype in _WHOLE.items() if (cells.astype(dtype) == cells).all())
+
+
+def _head(start: str, params: list[str]) -> str:
+    """A function's heading, broken only between its parameters."""
+    listed = ", ".join(param.replace(" ", "\0") for param in params) or "void"
+    return "\n".join(wrapped(f"{start}({listed})", "")).replace("\0", " ")
 
 
 def _result(function: Function) -> str:

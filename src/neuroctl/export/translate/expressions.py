@@ -26,10 +26,10 @@ from neuroctl.export.translate.ir import (
     Values,
     Variable,
 )
+from neuroctl.export.translate.plain import dot
 from neuroctl.export.translate.source import Source
 from neuroctl.export.translate.views import Pack, Record, View
 from neuroctl.network import simd
-from neuroctl.runtime.arrays import Floats
 
 SIGNS: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"},
@@ -56,13 +56,6 @@ class Program(Protocol):
     def lift(self, value: Any, name: str, owner: str = "", note: str = "") -> Any: ...
     def field(self, record: Record, name: str) -> Any: ...
     def call(self, kernel: Any, args: Sequence[Any]) -> tuple[Call, Any]: ...
-
-
-def dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for i in range(a.size):
-        total += a[i] * b[i]
-    return total
 
 
 def sign(operator: ast.AST) -> str:

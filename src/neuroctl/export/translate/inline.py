@@ -163,8 +163,8 @@ def _formula(function: Function) -> Expr | None:
 
 
 def _needs_body(call: Call) -> bool:
-    """Functions of numbers alone stay functions."""
-    return bool(arrays(call.function.body)) and not _formula(call.function)
+    """Functions of numbers alone stay functions, but a PLC's must have an input."""
+    return bool(arrays(call.function.body) or not call.args) and not _formula(call.function)
 
 
 def _harmless(value: Expr) -> bool:

@@ -182,16 +182,26 @@ class Function:
 
 
 Node = Expr | Statement
+_PARTS: dict[type, tuple[str, ...]] = {
+    Cell: ("index",),
+    Op: ("args",),
+    Call: ("args",),
+    Assign: ("target", "value"),
+    Do: ("call",),
+    If: ("test", "body", "orelse"),
+    For: ("counter", "start", "stop", "body"),
+    Jump: ("value",),
+    Section: ("body",),
+}
 
 
 def parts(node: Node) -> list[Any]:
     """The expressions and statements directly inside."""
-    fields = (item for value in vars(node).values() for item in _listed(value))
-    return [item for item in fields if isinstance(item, Node)]
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+    found: list[Any] = []
+    for name in _PARTS.get(type(node), ()):
+        value = getattr(node, name)
+        found += value if isinstance(value, list) else [value] if value else []
+    return found
 
 
 def walk(nodes: Iterable[Node]) -> Iterator[Node]:
@@ -199,7 +209,8 @@ def walk(nodes: Iterable[Node]) -> Iterator[Node]:
     pending = list(nodes)[::-1]
     while pending:
         yield (node := pending.pop())
-        pending += parts(node)[::-1]
+        if type(node) in _PARTS:
+            pending += parts(node)[::-1]
 
 
 def called(nodes: Iterable[Node]) -> list[Function]:

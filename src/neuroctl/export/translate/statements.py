@@ -171,6 +171,11 @@ class Body(Scope):
         return replace(target, values=None)
 
     def _unpacked(self, node: ast.expr) -> Any:
+        match node:
+            case ast.BinOp(ast.Call(ast.Name(name)) as left, operator, ast.Call() as right):
+                first = self.number(left)  # C might make the second call first.
+                first = first if algebra.pure(first) else self._held(first, name)
+                return binary(sign(operator), first, self.number(right))
         if not isinstance(node, ast.Call):
             return self.value(node)
         value, results = self.called(node)
