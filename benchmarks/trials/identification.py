@@ -20,7 +20,7 @@ from benchmarks.common import markdown
 from benchmarks.trials.plants import tangent, trial
 from neuroctl.runtime.summary import Table
 
-FRESH = range(5000, 5300)
+FRESH = range(7000, 7260)
 KINDS = {1: "self-regulating", 0: "integrating", -1: "unstable"}
 # The plants that are of the form of `process_models`, so that its numbers have true values.
 OF_PROCESS_FORM = {
@@ -33,15 +33,20 @@ OF_PROCESS_FORM = {
 }
 
 
+def identified(case):
+    """The model, and the seconds that it took."""
+    start = time.perf_counter()
+    return nc.identify(nc.Log(case.u, case.y, setpoints=case.r)), time.perf_counter() - start
+
+
 def outcome(seed):
     case = trial(seed)
-    plant, start = case.plant, time.perf_counter()
-    model = nc.identify(nc.Log(case.u, case.y, setpoints=case.r))
-    seconds, samples, units = (
-        time.perf_counter() - start,
-        2 * plant.settling + 40,
-        case.u_unit / case.y_unit,
-    )
+    return judged(seed, case, *identified(case))
+
+
+def judged(seed, case, model, seconds):
+    plant = case.plant
+    samples, units = 2 * plant.settling + 40, case.u_unit / case.y_unit
     with np.errstate(all="ignore"):
         up, down = (
             model.step_response(size=sign * case.u_unit / 2, samples=samples) for sign in (1, -1)
@@ -89,8 +94,8 @@ def one_core():
     os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
 
-def outcomes(seeds):
-    """Side by side, on one core each."""
+def side_by_side(outcome, seeds):
+    """On one core each."""
     with ProcessPoolExecutor(mp_context=get_context("spawn"), initializer=one_core) as pool:
         return pd.DataFrame(pool.map(outcome, seeds))
 
@@ -137,10 +142,10 @@ def tables(results):
 
 
 def run(data: Path | None) -> list[Table]:
-    return tables(outcomes(FRESH))
+    return tables(side_by_side(outcome, FRESH))
 
 
 if __name__ == "__main__":
-    results = outcomes(range(int(sys.argv[1]), int(sys.argv[2])))
+    results = side_by_side(outcome, range(int(sys.argv[1]), int(sys.argv[2])))
     missed = np.where(results.informative, ~(results.right & results.passed), results.passed)
     print(results[missed].to_string(), *map(markdown, tables(results)), sep="\n\n")

@@ -79,3 +79,5 @@ __version__: str
 from .control.design.kinds import register_kind as register_kind
 from .control.design.scenarios import Scenarios as Scenarios
 from .control.review import UnsafeError as UnsafeError
+from .tuning.sheet import TuningSheet as TuningSheet
+from .tuning.tune import tune as tune

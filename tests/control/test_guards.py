@@ -1,4 +1,4 @@
-"""What the shell does when a sensor or an actuator fails, and that it leaves healthy loops alone."""
+"""What the shell does when a sensor or an actuator fails, and when nothing does."""
 
 import copy
 from functools import cache

@@ -24,6 +24,7 @@ from neuroctl.cli.predict import predict
 from neuroctl.cli.simulate import simulate
 from neuroctl.cli.study import study
 from neuroctl.cli.tsp import tsp
+from neuroctl.cli.tune import tune
 from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.memory import rare_collections
 
@@ -34,7 +35,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (demo, fit, predict, identify, simulate, control, export, study, tsp):
+for _command in (demo, fit, predict, identify, simulate, tune, control, export, study, tsp):
     app.command()(_command)
 
 

@@ -1,7 +1,7 @@
 """neuroctl identify"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -18,6 +18,9 @@ TimeUnit = Annotated[
     str | None, Option(metavar="UNIT", help="ms, s, min, h or d, if the time column states none.")
 ]
 Hold = Annotated[str, Option(metavar="A,B", help="Slow inputs whose last value is held.")]
+DeadTime = Annotated[str | None, Option(metavar="T|LOW:HIGH", help="If known; or A=40:80,B=5.")]
+Sign = Annotated[str | None, Option(metavar="+1|-1", help="Of the effect, if known; or A=1,B=-1.")]
+Integrating = Annotated[str | None, Option(metavar="yes|no", help="If known; or C=yes,D=no.")]
 
 
 def _times(text: str) -> tuple[float, ...]:
@@ -26,6 +29,14 @@ def _times(text: str) -> tuple[float, ...]:
 
 def _yes(text: str) -> bool:
     return ["no", "yes", "false", "true"].index(text.strip().lower()) % 2 == 1
+
+
+def stated(dead_time: str | None, sign: str | None, integrating: str | None) -> dict[str, Any]:
+    return {
+        "dead_time": by_name("dead-time", dead_time, _times, "40:80"),
+        "sign": by_name("sign", sign, int, "+1"),
+        "integrating": by_name("integrating", integrating, _yes, "yes"),
+    }
 
 
 @reads_tables
@@ -44,15 +55,9 @@ def identify(
     mode: Annotated[
         str | None, Option(metavar="COL", help="Its mode: automatic or manual.")
     ] = None,
-    dead_time: Annotated[
-        str | None, Option(metavar="T|LOW:HIGH", help="If known; or A=40:80,B=5.")
-    ] = None,
-    sign: Annotated[
-        str | None, Option(metavar="+1|-1", help="Of the effect, if known; or A=1,B=-1.")
-    ] = None,
-    integrating: Annotated[
-        str | None, Option(metavar="yes|no", help="If known; or C=yes,D=no.")
-    ] = None,
+    dead_time: DeadTime = None,
+    sign: Sign = None,
+    integrating: Integrating = None,
     steps: Annotated[int, Option(min=1, help="How far ahead to score predictions.")] = 10,
     seconds: Annotated[float | None, Option(help="Time budget for the search.")] = None,
     effort: Annotated[float, Option(help="Scales the work of the search.")] = 1.0,
@@ -67,11 +72,7 @@ def identify(
     def job() -> "workflows.Job":
         signals = names(inputs), names(outputs), dt
         options: Reading = reading | {"hold": names(hold), "time_unit": time_unit}
-        known = {
-            "dead_time": by_name("dead-time", dead_time, _times, "40:80"),
-            "sign": by_name("sign", sign, int, "+1"),
-            "integrating": by_name("integrating", integrating, _yes, "yes"),
-        }
+        known = stated(dead_time, sign, integrating)
         log = io.read_log(logs, *signals, setpoints=names(setpoints), mode=mode, **options)
         held_out = io.read_log(test, *signals, like=log, **options) if test else None
         return workflows.identify_job(log, held_out, seed, steps, seconds, effort, **known)

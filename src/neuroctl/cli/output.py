@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from neuroctl.runtime import progress
+from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.files import check_folder
 from neuroctl.runtime.results import write_results
 from neuroctl.runtime.summary import Summary
@@ -63,6 +64,8 @@ def run_job(
         command = shlex.join(["neuroctl", *sys.argv[1:]])
         files = job.write(out, command, filter(None, inputs))
     print_outcome(job.result, files, as_json)
+    if job.refused:
+        raise InputError(job.refused)
 
 
 def print_outcome(summary: Summary, files: Iterable[Path], as_json: bool) -> None:

@@ -96,31 +96,41 @@ class Guards:
             )
             for f in fields(cls)
         }
-        return cls(**arrays | {"patience": np.inf})
+        arrays["patience"] = np.inf
+        return cls(**arrays)
 
     def sensor_table(self, plausible: Floats) -> Floats:
         """No value beyond `plausible` is valid, whatever the user says."""
-        table = np.empty((sensors.EFFECTS + len(self.effects), self.jump.size))
-        for row, values in {
-            sensors.VALID_LOW: self.valid.clip(*plausible),
-            sensors.FAR_LOW: self.far,
-            sensors.JUMP: [self.jump, self.needed, self.gap, self.longest_gap],
-            sensors.FAINT: [self.faint, self.wait, self.travel, self.main],
-            sensors.LOWEST: [*self.setpoint_limits, self.setpoint_rate, *self.edges, self.creep],
-            sensors.EFFECTS: self.effects,
-        }.items():
-            table[row : row + len(values)] = values
-        return table.clip(-NONE, NONE)
+        return _table(
+            {
+                sensors.VALID_LOW: self.valid.clip(*plausible),
+                sensors.FAR_LOW: self.far,
+                sensors.JUMP: [self.jump, self.needed, self.gap, self.longest_gap],
+                sensors.FAINT: [self.faint, self.wait, self.travel, self.main],
+                sensors.LOWEST: [
+                    *self.setpoint_limits,
+                    self.setpoint_rate,
+                    *self.edges,
+                    self.creep,
+                ],
+                sensors.EFFECTS: self.effects,
+            }
+        )
 
     def actuator_table(self, logged: Floats) -> Floats:
-        table = np.empty((actuators.LEVELS + len(self.levels), self.safe.size))
-        for row, values in {
-            actuators.SAFE: [self.safe, *logged, self.beyond, self.pace],
-            actuators.PARTNER: [self.partners, self.ratios],
-            actuators.DWELL: [self.dwell, self.slack, self.lag, *self.levels],
-        }.items():
-            table[row : row + len(values)] = values
-        return table.clip(-NONE, NONE)
+        return _table(
+            {
+                actuators.SAFE: [self.safe, *logged, self.beyond, self.pace],
+                actuators.PARTNER: [self.partners, self.ratios],
+                actuators.DWELL: [self.dwell, self.slack, self.lag, *self.levels],
+            }
+        )
+
+
+def _table(blocks: dict[int, Any]) -> Floats:
+    """From blocks of rows, each under the number of its first."""
+    rows = {first + n: row for first, block in blocks.items() for n, row in enumerate(block)}
+    return np.array([rows[number] for number in range(len(rows))], float).clip(-NONE, NONE)
 
 
 _RANGES = "valid", "far", "setpoint_limits", "edges"

@@ -42,7 +42,7 @@ class Learning:
         duration: a step's summed squared error, over its size squared.
         weights: as they start.
         delay: the RBF identifier's dead time.
-        leak: the share of what was learnt that a step of set-point or load wears away, at a rate of 1.
+        leak: the share of what was learnt that each step wears away, at a rate of 1.
         dead_zone: the logarithm of a factor on the gains that is too small to act on.
     """
 
@@ -145,8 +145,8 @@ class PID(Controller):
     Gains are per sample, with one value for each loop, and input i controls output i.
     D[k] = smoothing D[k-1] + (1 - smoothing) (v[k] - v[k-1]), where v = kick r - y. So by default
     the derivative acts on the reading alone; `kick=1` gives the textbook's, on the error.
-    The proportional term acts on weight r - y. Further options are the guards' in `design`: `valid`,
-    `safe`, `patience`, `setpoint_limits`, `setpoint_rate`, `levels` and `dwell`.
+    The proportional term acts on weight r - y. Further options are the guards' in `design`:
+    `valid`, `safe`, `patience`, `setpoint_limits`, `setpoint_rate`, `levels` and `dwell`.
     """
 
     settings: Gains

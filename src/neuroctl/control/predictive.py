@@ -33,7 +33,7 @@ class PredictiveSettings:
             weight on passing a limit, and an excess within the slack is not reported.
         spare: (ways, manipulated), weighted combinations of the moves that the outputs leave free.
         targets: where each move should rest, or infinity for where it was at the reset.
-        reference_time: the lag, in samples, with which the plan is asked to follow a set-point step.
+        reference_time: the lag, in samples, with which the plan should follow a set-point step.
     """
 
     estimator: KalmanFilter

@@ -28,7 +28,7 @@ def basic_guards(channels: Channels) -> Guards:
     return replace(
         Guards.off(n_mv, span.size),
         far=np.array([low - _FAR * span, high + _FAR * span]),
-        needed=np.arange(span.size) >= n_d,
+        needed=np.repeat([0.0, 1.0], [n_d, span.size - n_d]),
         longest_gap=np.full(span.size, np.inf),
         faint=np.where(np.isfinite(span), _ROUNDING * span, np.inf),
         patience=_PATIENCE,
@@ -102,8 +102,8 @@ def check_actuators(guards: Guards, channels: Channels) -> None:
         fixed = np.isfinite(levels).any()
         if fixed and (levels[0], levels[-1], rate) != (low, high, np.inf):
             raise InputError(
-                f"{name} has levels from {levels[0]:g} to {levels[-1]:g}. Give those as its limits, "
-                "and use dwell in place of a rate."
+                f"{name} has levels from {levels[0]:g} to {levels[-1]:g}. Give those as its "
+                "limits, and use dwell in place of a rate."
             )
         if safe != np.inf and not (safe in levels if fixed else low <= safe <= high):
             raise InputError(
@@ -127,7 +127,7 @@ def guard_facts(channels: Channels) -> dict[str, Any]:
             f"{moves[i]} and {moves[j]}" for i, j in enumerate(guards.partners) if i < j
         ],
         "fixed positions": [
-            f"{name}: {', '.join(f'{v:g}' for v in dict.fromkeys(own))}, for {dwell:g} samples or more"
+            f"{name}: {', '.join(f'{v:g}' for v in dict.fromkeys(own))}, dwell {dwell:g}"
             for name, own, dwell in levels
             if np.isfinite(own).any()
         ],

@@ -183,7 +183,17 @@ def interval(values: Floats, level: float) -> tuple[Floats, Floats]:
     return np.minimum(ordered[tail], values[0]), np.maximum(ordered[-1 - tail], values[0])
 
 
+@dataclass(frozen=True)
+class Valve:
+    """An input that has no effect until it has moved by `band`. It then `jumps`, or else trails."""
+
+    input: str
+    band: float
+    jumps: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Assessment:
     verdict: Verdict
     ensembles: list[Ensemble]
+    valves: tuple[Valve, ...] = ()

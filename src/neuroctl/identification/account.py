@@ -36,16 +36,6 @@ def findings(examined: Examination) -> list[str]:
             notes.append(
                 f"{name} drifts. A noise model keeps that from being taken for a response."
             )
-        for i, band in zip(
-            examined.moving,
-            own.bands * examined.scaling.scale[len(examined.evidence) :],
-            strict=True,
-        ):
-            if band:
-                notes.append(
-                    f"{examined.log.input_names[i]} seems to stick within {band:.2g}. "
-                    "The process model is of the plant behind the valve."
-                )
         limit = longest_delay(own.best.log)
         if not own.best.terms.any() or own.best.pairs[:, DELAY].max() > 0.9 * limit:
             notes.append(
@@ -54,7 +44,11 @@ def findings(examined: Examination) -> list[str]:
             )
         if own.closed.any():
             notes.append(f"The log is from a closed loop: an input answers {name}.")
-    return notes
+    return notes + [
+        f"{valve.input} seems to stick within {valve.band:.2g}. "
+        "The process model is of the plant behind the valve."
+        for valve in examined.valves
+    ]
 
 
 def why(name: str, outcome: Outcome, scale: float) -> str:

@@ -33,7 +33,8 @@ class Admission:
         """It is `biased` if it was fitted to the free run, and so may have learnt the controller.
 
         Under feedback even picking by the free run favours such models, and in open loop it
-        favours those that follow drift. So they must also beat a sound process model one step ahead.
+        favours those that follow drift. So they must also beat a sound process model one step
+        ahead.
         """
         own = self.folds.evidence
         closed = own.closed.any()
@@ -77,7 +78,7 @@ class Admission:
         return bool(self._one_step_cost(proposal) + luck < self._cost_to_beat)
 
     def _has_signs(self, proposal: Proposal) -> bool:
-        """Those stated, or found under feedback, by the time that the process model's have shown."""
+        """Those stated, or found under feedback, by when the process model's have shown."""
         own, rec = self.folds.evidence, proposal.candidate.recurrence
         found = np.sign(own.best.pairs[:, GAIN]) * main_inputs(own.best) * own.closed * own.trusted
         signs = np.where(own.known.signs, own.known.signs, found)

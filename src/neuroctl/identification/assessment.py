@@ -145,7 +145,7 @@ def assess(
             ensembles.append(
                 _ensemble(examined, o, run[:, o], steps, outcome.choice.score if outcome else 0.0)
             )
-    return Assessment(judge(examined, ensembles), ensembles)
+    return Assessment(judge(examined, ensembles), ensembles, examined.valves)
 
 
 def assess_structure(model: DynamicModel, log: Log) -> Assessment:

@@ -61,7 +61,7 @@ class Evidence:
         missed: the share of the best model's one-step errors that the inputs still explain.
         trusted: whether that model is near enough for its signs and dead times to bind others.
         free_run: the errors of the best free run that owes nothing to feedback.
-        bands: within which each input's valve sticks, or 0.
+        bands: for each input whose valve sticks, the band and whether it then jumps.
     """
 
     fits: list[ProcessFit]
@@ -72,7 +72,7 @@ class Evidence:
     missed: float
     trusted: bool
     free_run: Floats
-    bands: Floats
+    bands: dict[int, tuple[float, bool]]
 
     @property
     def best(self) -> ProcessFit:
@@ -180,17 +180,17 @@ def _is_direct(fit: ProcessFit) -> bool:
 
 def _with_stiction(
     fits: list[ProcessFit], known: Knowledge, closed: Bools
-) -> tuple[list[ProcessFit], Floats]:
+) -> tuple[list[ProcessFit], dict[int, tuple[float, bool]]]:
     """Fits to the positions of valves that stick, and the band of each."""
-    best, bands = fits[0], np.zeros(closed.size)
+    best, bands = fits[0], {}
     for i in np.flatnonzero(closed & (main_inputs(best) | (closed.sum() == 1))).tolist():
         if not is_stepped(best.log.u[i]) and (valve := sticking(fits[0], i)):
-            fits, bands[i] = search(valve[0], known), valve[1]
+            fits, bands[i] = search(valve[0], known), valve[1:]
     return fits, bands
 
 
 def _unanswered(fit: ProcessFit, runs: Sequence[Run]) -> int:
-    """The lag of the longest dead time, unless the log starts at rest and so loses nothing by it."""
+    """The lag of the longest dead time, unless the log starts at rest and so has no need."""
     lag = round(fit.pairs[main_inputs(fit), DELAY].max(initial=0)) + 1
     restless = len(runs) > 1 or np.ptp(runs[0].u[: 2 * lag], axis=0).any()
     return lag if lag > 1 and restless else 0

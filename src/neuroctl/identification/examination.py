@@ -7,6 +7,7 @@ import numpy as np
 
 from neuroctl.dynamics.log import Log, Run, held, scaled_runs
 from neuroctl.dynamics.process import SELF_REGULATING, UNSTABLE
+from neuroctl.dynamics.uncertainty import Valve
 from neuroctl.identification.diagnostics.feedback import is_dithered, regulation, unstable_growth
 from neuroctl.identification.diagnostics.screening import (
     excerpt,
@@ -66,6 +67,16 @@ class Examination:
         for whole, own in zip(full, runs, strict=True):
             whole.u[:, self.moving] = own.u
         return full
+
+    @property
+    def valves(self) -> tuple[Valve, ...]:
+        """A valve that trails its signal loses the band on both sides at each reversal."""
+        bands = {i: band for own in self.evidence for i, band in own.bands.items()}
+        names, scale = self.log.input_names, self.scaling.scale[len(self.evidence) :]
+        return tuple(
+            Valve(names[self.moving[i]], float(band * scale[i] * (1 if jumps else 2)), jumps)
+            for i, (band, jumps) in bands.items()
+        )
 
     def folds(self, o: int) -> Folds:
         return Folds(*self.of_output(self.few, o), self.evidence[o])

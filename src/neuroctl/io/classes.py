@@ -25,7 +25,7 @@ _MODULES = {
     "dynamics.error_model": "ErrorModel",
     "dynamics.recurrence": "Recurrence",
     "dynamics.signals": "Signals",
-    "dynamics.uncertainty": "Assessment Ensemble Noise Verdict",
+    "dynamics.uncertainty": "Assessment Ensemble Noise Valve Verdict",
     "classical.adaline": "Adaline",
     "bp": "BPRegressor BPClassifier",
     "bp.calibration": "Intervals",

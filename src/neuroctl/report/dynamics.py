@@ -65,7 +65,10 @@ def plot_validation(validation: Validation, log: Log, model: DynamicModel | None
     for panel, name, u in zip(axes[len(outputs) :], inputs, log.u.T, strict=False):
         trace(panel, time, u, color=GREEN, drawstyle="steps-post")
         panel.set_ylabel(label(name))
-    axes[-1].set_xlabel(("time" if log.dt else "sample") + ", run after run" * (len(log.runs) > 1))
+    axes[-1].set_xlabel(
+        (label(f"time ({log.time_unit})") if log.dt else "sample")
+        + ", run after run" * (len(log.runs) > 1)
+    )
     legend(figure)
     return figure
 

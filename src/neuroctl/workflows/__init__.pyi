@@ -9,3 +9,4 @@ from .predict import predict_table as predict_table
 from .simulate import simulate_log as simulate_log
 from .study_report import study_job as study_job
 from .tsp import tsp_job as tsp_job
+from .tune import tune_job as tune_job

@@ -19,6 +19,7 @@ class Job(Summarised):
     """A report called `name`, with figures by caption, and objects and texts by file name.
 
     A job that is not `repeatable`, such as a test on a plant, keeps its earlier files as backups.
+    One that is `refused` has a report of why it has no result, and its command fails.
     """
 
     name: str
@@ -27,6 +28,7 @@ class Job(Summarised):
     objects: dict[str, Any] = field(default_factory=dict)
     texts: Mapping[str, str | bytes] = field(default_factory=dict)
     repeatable: bool = True
+    refused: str = ""
 
     def summary(self) -> Summary:
         return self.result

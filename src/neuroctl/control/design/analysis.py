@@ -1,4 +1,4 @@
-"""What a model says about how to control it: resting points, ranges and time scales."""
+"""What a model says about how to control it: gains, pairings, noise and time scales."""
 
 from functools import cached_property
 from typing import Any
@@ -7,21 +7,18 @@ import numpy as np
 
 from neuroctl.control.channels import Channels
 from neuroctl.control.design.response import Tangent, tangent, transform
+from neuroctl.control.design.rests import INTEGRATOR, RestingPoints
 from neuroctl.control.design.sharing import opposed_pairs
-from neuroctl.control.kalman import KalmanFilter, kalman_gain
 from neuroctl.control.laws.shell import RATE
 from neuroctl.control.limits import amounts
 from neuroctl.dynamics import DynamicModel
-from neuroctl.dynamics.equilibrium import nearest_rest
 from neuroctl.dynamics.jacobian import Jacobian
 from neuroctl.dynamics.process import UNSTABLE
-from neuroctl.dynamics.recurrence import Recurrence, holding
+from neuroctl.dynamics.recurrence import holding
 from neuroctl.dynamics.uncertainty import Noise
 from neuroctl.runtime.arrays import Bools, Floats, Ints
 from neuroctl.runtime.errors import InputError, positive_number
 
-_SETTLING = 1000
-_INTEGRATOR = 2e-4  # A pole this near to 1 is one.
 _LONGEST_STEP, _SHORTEST_RAMP, _LONGEST_RAMP = 4000, 25, 600  # Samples of a step response.
 # Steps are finite, as shares of an input's reach, so that a dead zone or a wrinkle in a network
 # does not pass for the plant's gain. An integrator's must also overcome friction.
@@ -33,21 +30,13 @@ _DWELL, _LONGEST_DWELL = 9, 1000  # Response times at a set-point; and samples, 
 # way to an edge. The textbook PI lets it go 0.74 times slope, load and response time.
 _ZONE_LOAD, _ZONE_USED = 0.1, 0.6 / 0.74
 _FREQUENCIES = 150
-_ON_OUTPUTS = 0.1, 0.3
-_MOST_CELLS = 400
 _USUAL_NOISE = 0.002
-_CENTRES = (0.0, 0.2, -0.2, 0.4, -0.4, 0.6, -0.6, 0.8, -0.8)
-_TOUR = np.array([0.5, -0.4, 0.8, -0.8, 0.1])
 
 
-class PlantAnalysis:
-    """A *row* is a resting point: scaled states and then scaled inputs, as on a tape.
+class PlantAnalysis(RestingPoints):
+    """How the model answers its moves, and what pace that sets for its controller.
 
     Attributes:
-        rec: the model as the controller sees it.
-        low, high: the working range of the inputs, scaled: the part of the limits in the log.
-        centre: the row in the middle of that range, with its `linear` model.
-        integrating: whether the outputs integrate, so that inputs do not say where they will rest.
         steps: (samples, measured outputs, manipulated inputs), the step response at the centre.
         delay: the model's dead time, in samples beyond the first.
         lag, rise: samples until the slowest output has made 5 % and 63 % of its change.
@@ -76,26 +65,9 @@ class PlantAnalysis:
     ) -> None:
         """`zones` has the width of each controlled output's zone, or infinity if it has none."""
         self.model, self.speed = model, positive_number("speed", speed)
-        self.channels, self.rec = channels, as_controlled(model.recurrence, channels)
-        self.machine, self.curved = self.rec.sparse_machine(), len(self.rec.network.sizes) > 2
-        self.opposed: list[tuple[int, int, float]] = []
-        rec, self.measured, self.n_mv = self.rec, channels.output_order, len(channels.manipulated)
-        if (kept := rec.slots[0].size) > _MOST_CELLS:
-            raise InputError(
-                f"The model keeps {kept} past values of its states, and a controller "
-                f"can estimate {_MOST_CELLS}. Use shorter output lags, or sample more slowly."
-            )
-        self.moves = slice(rec.states, rec.states + self.n_mv)
-        self.controlled = self.measured[: len(channels.controlled)]
-        taps = (rec.channels >= rec.states) & (rec.channels < self.moves.stop)
-        first, bypass = rec.network.layers[0].weights, rec.network.bypass_weights
-        taps &= first.any(axis=0) | (bypass is not None and bypass.any(axis=0))
-        self.delay = int(rec.lags[taps].min(initial=rec.depth)) - 1
-        self.low, self.high = rec.input_scaling.apply(_working_range(channels))
-        self.reach = (self.high - self.low)[: self.n_mv]
-        self.logged = rec.scaling[self.measured].apply(channels.ranges[:, rec.inputs :])
+        super().__init__(model, channels)
+        rec = self.rec
         with np.errstate(all="ignore"):
-            self._find_centre()
             self._measure_response()
             self._oppose(opposed)
             self._find_time_scales(
@@ -128,62 +100,13 @@ class PlantAnalysis:
         logged = self.model.signals.noise
         return None if logged is None else logged[self.measured]
 
-    def _settle(self, row: Floats) -> Floats | None:
-        """Where the model comes to rest from this row with its inputs held, if it does."""
-        tape = holding(self.rec, row, _SETTLING)
-        calm = np.abs(tape[-1] - tape[-2]).max() <= 1e-3 * np.abs(tape[0] - row).max()
-        return tape[-1] if calm and np.isfinite(tape[-1]).all() else None
-
-    def _find_centre(self) -> None:
-        """The typical resting point nearest the middle; a stable one, if there is any."""
-        rec, known = self.rec, self.channels.logged is not None
-        start = np.concatenate([np.zeros(rec.states), (self.low + self.high) / 2])
-        start[self.measured] = self.logged.mean(axis=0) if known else 0.0
-        self.integrating, rows = False, []
-        for place in _CENTRES:
-            target = start.copy()
-            target[self.moves] += place * self.reach / 2
-            row = self._rest(target)
-            rows += [row] if row is not None and self._inside(row) else []
-        if rows:
-            self.centre = self._typical(rows)
-            self.linear = Jacobian.at(rec, self.centre)
-            if not self._integrates():
-                return
-        self.integrating = True
-        if (row := self._rest(start)) is None:
-            raise InputError(
-                "The model has no resting point within the limits, or does not give finite "
-                "values there. Check the limits, and validate the model's free run."
-            )
-        self.centre, self.linear = row, Jacobian.at(rec, row)
-
-    def _typical(self, rows: list[Floats]) -> Floats:
-        """The first row that is not in a dead zone, on a hilltop, or on a stray slope."""
-        models = [Jacobian.at(self.rec, row) for row in rows]
-        pairs = [(row, m) for row, m in zip(rows, models, strict=True) if m.radius < 1 - 1e-9]
-        if not pairs:
-            return rows[0]
-        gains = np.array(
-            [m.transfer(np.ones(1))[0, self.controlled, : self.n_mv] for _, m in pairs]
-        )
-        usual = gains[np.argsort(np.abs(gains).sum(axis=(1, 2)))[len(gains) // 2]]
-        shares = (gains * usual).sum(axis=(1, 2)) / (usual**2).sum()
-        return pairs[int(np.argmax((shares > 0.4) & (shares < 2.5)))][0]
-
-    def _integrates(self) -> bool:
-        if np.abs(self.linear.poles - 1).min() < _INTEGRATOR:
-            return True
-        gains = self.linear.transfer(np.ones(1))[0, self.measured, : self.n_mv]
-        return bool((np.abs(gains) @ self.reach > 10 * np.ptp(self.logged, axis=0)).any())
-
     def _measure_response(self) -> None:
         radius, count = self.linear.radius, len(self.controlled)
         self.stable = radius < 1 and not self.integrating
         sizes = np.abs(self.linear.poles)
-        second = sizes[sizes < 1 - _INTEGRATOR].max(initial=0.0)
+        second = sizes[sizes < 1 - INTEGRATOR].max(initial=0.0)
         kind = self.model.ensembles[self.measured[0]].kinds[0] if self.model.verdict else UNSTABLE
-        grows = radius > 1 + _INTEGRATOR and (kind == UNSTABLE or not self.curved)
+        grows = radius > 1 + INTEGRATOR and (kind == UNSTABLE or not self.curved)
         self.growth = radius if grows else 1.0
         settled = int(5 / (1 - second)) + len(self.linear.transition)
         if self.stable:
@@ -218,7 +141,7 @@ class PlantAnalysis:
         )  # A longer step would go the other way round.
 
     def steps_at(self, row: Floats, samples: int) -> Floats:
-        """(samples, measured outputs, moves) from sample 1: the mean answer to a step up and down."""
+        """(samples, measured outputs, moves) from sample 1: the mean of a step up and down."""
         if self.curved and self.growth > 1:
             return Jacobian.at(self.rec, row).steps(samples)[:, self.measured, : self.n_mv]
         u, columns = row[self.rec.states :], []
@@ -230,7 +153,11 @@ class PlantAnalysis:
             )
             up, down = (holding(self.rec, row, samples + 1, end)[1:, self.measured] for end in ends)
             columns.append((up - down) / (ends[0, i] - ends[1, i]))
-        return np.nan_to_num(np.stack(columns, axis=2))
+        return np.asarray(np.nan_to_num(np.stack(columns, axis=2)))
+
+    def disturbance_steps(self) -> Floats:
+        """Likewise for the measured disturbances, at the centre."""
+        return self.linear.steps(self._samples)[:, self.measured, self.n_mv :]
 
     def _oppose(self, given: Any) -> None:
         """Find the pairs of moves that must not both be on, and rest with one of each off."""
@@ -322,53 +249,6 @@ class PlantAnalysis:
         tail = (self.phasors[len(steps) + 1] / (1 - 1 / z))[:, None, None] * (steps[-1] - steps[-2])
         return np.asarray(transform(steps, self.phasors[1:]) + (0 if self.stable else tail))
 
-    def _inside(self, row: Floats) -> bool:
-        y, u, slack = row[self.measured], row[self.rec.states :], 1e-6 * (self.high - self.low)
-        within = (self.logged[0] <= y) & (y <= self.logged[1])
-        return bool(within.all() and ((self.low - slack <= u) & (u <= self.high + slack)).all())
-
-    def _rest(self, target: Floats) -> Floats | None:
-        """Newton's method for the row whose moves (or outputs, if they integrate) are nearest."""
-        free, target = self.moves.stop, target.copy()
-        moves, off = (
-            target[self.moves],
-            self.rec.input_scaling[: self.n_mv].apply(self.channels.low),
-        )
-        for a, b, ratio in self.opposed:
-            net = moves[a] - off[a] - ratio * (moves[b] - off[b])
-            moves[a], moves[b] = off[a] + max(net, 0), off[b] + max(-net, 0) / ratio
-        settled = None if self.integrating else self._settle(target)
-        row = (target if settled is None else settled).copy()
-        weights = np.zeros(free)
-        weights[self.moves] = (1e-4 if self.integrating else 1.0) / self.reach
-        weights[self.controlled] = 1.0 if self.integrating else 0.0
-        return nearest_rest(self.rec, row, target, weights, self.reach.max())
-
-    def point(self, places: Floats) -> Floats:
-        """The row with each move at its place from -1 to 1, or nearer the centre if it must be."""
-        for share in (1.0, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05):
-            target = self.centre.copy()
-            half = share * (0.5 if self.linear.radius < 1.001 else 0.25)
-            if self.integrating:
-                count = len(self.controlled)
-                target[self.controlled] += half * np.resize(places, count) * self.span[:count]
-            else:
-                middle = (self.low + self.high)[: self.n_mv] / 2 - self.centre[self.moves]
-                target[self.moves] += half * (
-                    2 * middle + np.resize(places, self.n_mv) * self.reach
-                )
-            with np.errstate(all="ignore"):
-                row = self._rest(target)
-            if row is not None and self._inside(row):
-                return row
-        return self.centre
-
-    @cached_property
-    def tour(self) -> Floats:
-        """Rows across the working range, each within reach."""
-        mixed = [0.6 * _TOUR + 0.4 * np.roll(_TOUR, i) for i in range(self.n_mv)]
-        return np.array([self.point(places) for places in np.transpose(mixed)])
-
     @property
     def dwell(self) -> int:
         """The samples to spend at one set-point."""
@@ -376,23 +256,8 @@ class PlantAnalysis:
         dead_time = max(own.dead_time for own in self.tangents)
         return int(np.clip(_DWELL * self.response, 30, _LONGEST_DWELL + 6 * dead_time) + ramp)
 
-    def setpoints(self, rows: Floats) -> Floats:
-        return self.rec.scaling[self.controlled].undo(rows[..., self.controlled])
-
-    def start(self) -> tuple[Floats, Floats]:
-        """All of the model's inputs and outputs at the centre, in its own order and units."""
-        row = self.rec.scaling.undo(self.centre)
-        inputs = row[self.rec.states :][np.argsort(self.channels.input_order)]
-        return inputs, row[: self.rec.outputs]
-
-    def sweep(self, mv: int, share: float = 0.95) -> Floats:
-        """Rows along this share of the working range of one move, while its opposite goes back."""
-        way = np.eye(self.n_mv)[mv]
-        way[[second for first, second, _ in self.opposed if first == mv]] = -1
-        return np.array([self.point(place * way) for place in np.linspace(-share, share, 9)])
-
     def gains(self, row: Floats) -> Floats:
-        """(controlled, manipulated) lasting effects: static gains, or else those of a ramp's end."""
+        """(controlled, manipulated) lasting effects: static gains, or else a ramp's end."""
         steps = self._steps if row is self.centre else self.steps_at(row, self._samples)
         return np.asarray(steps[-1, : len(self.controlled)])
 
@@ -429,78 +294,3 @@ class PlantAnalysis:
                 f"independently. {remedy}"
             )
         return np.asarray(pairs, dtype=np.int64)
-
-    @cached_property
-    def _disturbances(self) -> tuple[Floats, Floats]:
-        """Covariances of disturbances and process noise that move the outputs by their spans.
-
-        They act mostly as the moves do, which is how loads and gain errors act, and partly on
-        each output: as far as the noise model found drift rather than loads, and at least so far
-        that every reading can be explained.
-        """
-        n = self.rec.states
-        ways = np.hstack([self.linear.slopes[:, :, self.moves].sum(0), np.eye(n)[:, self.measured]])
-        drifting = [n.upset / (n.upset + n.load * self.response) for n in self.noise_models]
-        shares = np.append(
-            np.ones(self.n_mv),
-            np.interp(drifting or np.zeros(len(self.measured)), [0, 1], _ON_OUTPUTS),
-        )
-        samples = min(2 * (self.rise - self.delay) + n, len(self.steps))
-        held = self.linear.respond(ways[None], samples)[:, self.measured] / self.span[:, None]
-        covariances = []
-        for response in held, np.diff(held, axis=0, prepend=0.0):
-            size = np.abs(response).max(axis=(0, 1))
-            scaled = ways * shares / np.where(size > 1e-12, size, np.inf)
-            covariances.append(scaled @ scaled.T)
-        return covariances[0], covariances[1]
-
-    def usual_estimator_speed(self) -> float:
-        """The speed at which a load is estimated about as fast as the closed loop follows."""
-        time = max(self.closed_loops.min(), 1.0)
-        samples = min(2 * (self.rise - self.delay) + self.rec.states, len(self.steps)) + self.delay
-        steps = np.abs(
-            self.steps_at(self.centre, max(samples, int(self.response)))[:, 0, self.main[0]]
-        )
-        return float(steps[:samples].max() / (steps[: int(self.response)].max() + 1e-300) / time)
-
-    def estimator(self, speed: float, process_noise: float = 0.0) -> KalmanFilter:
-        """A Kalman filter for disturbances whose effect wanders by `speed` noise deviations in a
-        sample, with `process_noise` of that share. A speed of 0 leaves the model uncorrected.
-        """
-        size = speed * np.mean(self.noise / self.span)
-        disturbance, process = (size**2 * covariance for covariance in self._disturbances)
-        gain = np.zeros((self.linear.lags + 1, self.rec.states, len(self.measured)))
-        if speed:
-            gain = kalman_gain(
-                self.linear, self.measured, self.noise, disturbance, process_noise**2 * process
-            )
-        known = self.channels.logged is not None or np.isfinite(self.channels.limits[:RATE]).all()
-        restart_gap = self.user_span * (2.0 if known else 1e9)
-        return KalmanFilter(self.rec, gain, restart_gap, self.centre[: self.rec.states])
-
-
-def _working_range(channels: Channels) -> Floats:
-    """Of the manipulated inputs and the disturbances. With no log and no limits it is -1 to 1."""
-    n_mv, logged = len(channels.manipulated), channels.ranges[:, : len(channels.inputs)]
-    low, high = logged.copy()
-    least = np.maximum(low[:n_mv], channels.limits[0])
-    most = np.minimum(high[:n_mv], channels.limits[1])
-    low[:n_mv] = np.where(least < most, least, channels.limits[0])
-    high[:n_mv] = np.where(least < most, most, channels.limits[1])
-    low = np.where(np.isfinite(low), low, np.minimum(high, 1.0) - 2)
-    return np.array([low, np.where(np.isfinite(high), high, np.maximum(low, -1.0) + 2)])
-
-
-def as_controlled(rec: Recurrence, channels: Channels) -> Recurrence:
-    """The recurrence with the manipulated inputs first, and with no input at lag 0.
-
-    If a move acts at lag 0, each reading is taken as the answer to the move before it. The
-    bounds on the states are left off: a model held at one would answer to no move.
-    """
-    order = np.array([*range(rec.states), *(rec.states + np.array(channels.input_order))])
-    columns = np.argsort(order)[rec.channels]
-    instant = columns[rec.lags == 0]
-    late = np.isin(columns, instant)
-    if (instant < rec.states + len(channels.manipulated)).any():
-        late = columns >= rec.states
-    return Recurrence(rec.network, rec.lags + late, columns, rec.scaling[order], rec.outputs)

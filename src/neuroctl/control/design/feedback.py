@@ -11,6 +11,7 @@ from functools import cache, partial
 import numpy as np
 
 from neuroctl.control.design.analysis import PlantAnalysis
+from neuroctl.control.design.estimator import estimator
 from neuroctl.control.design.feedback_objectives import (
     LoopObjective,
     Residuals,
@@ -212,7 +213,7 @@ def network_policy(
     analysis = scenarios.analysis
     require_suitable(analysis, kind)
     training = NetworkTrainer(scenarios, kind, hidden, trainer)
-    learn, estimator = cache(training.learn), cache(analysis.estimator)
+    learn, filtered = cache(training.learn), cache(partial(estimator, analysis))
     lags = training.lags + analysis.delay * (training.channels == training.u)
     parallel, following = kind == "internal-model", kind == "model-reference"
 
@@ -221,7 +222,7 @@ def network_policy(
         time = lead / approach
         return Policy(
             kind,
-            estimator(0.0 if parallel else speed, 0.1),
+            filtered(0.0 if parallel else speed, 0.1),
             network,
             lags,
             training.channels,

@@ -13,11 +13,18 @@ _GAINS, _RESETS = (0.1, 0.3, 1.0), (0.3, 1.0, 3.0)  # Starts, as factors on the 
 _CALLS = 30  # For each setting, in each of two searches.
 # The filter time over the derivative time. PID blocks commonly allow 1/20 to 1.
 _FILTERS = 0.05, 1.0
-_DERIVATIVES = 0.03, 1.0  # Starts, as factors on a quarter of the dead time.
+_DERIVATIVES = 0.4, 1.0  # Starts, as factors on a quarter of the dead time. The first is the least.
+_WORTH_A_DERIVATIVE = 0.97  # The score with one, over that of the best PI.
 
 
 def tune_gains(scenarios: Scenarios, kind: str) -> Gains:
-    return best_gains(scenarios, kind)[-1][0]
+    """With a derivative only if that pays for the noise that it passes on."""
+    return recommended(best_gains(scenarios, kind))
+
+
+def recommended(found: list[tuple[Gains, float]]) -> Gains:
+    (pi, score), (pid, better) = found[0], found[-1]
+    return pid if better < _WORTH_A_DERIVATIVE * score else pi
 
 
 def best_gains(scenarios: Scenarios, kind: str) -> list[tuple[Gains, float]]:
@@ -43,11 +50,8 @@ def _search(scenarios: Scenarios, kind: str, pi: Gains | None) -> tuple[Gains, f
     def unpack(logs: Floats) -> tuple[Floats, Floats]:
         """From the factors on each loop's gain, integral time, derivative time and filter time."""
         gain, reset, *rest = np.exp(logs.clip(-9, 9).reshape(-1, pairs.size))
-        lead, lag = (
-            (td * rest[0], td * rest[0] * (rest[1] / 2).clip(*_FILTERS))
-            if rest
-            else (0 * td, 0 * td)
-        )
+        lead = td * rest[0].clip(_DERIVATIVES[0]) if rest else 0 * td
+        lag = lead * (rest[1] / 2).clip(*_FILTERS) if rest else lead
         reset = ti * np.minimum(reset, _RESETS[-1] ** 2)
         return (kp * gain)[:, None] * np.column_stack([0 * td + 1, 1 / reset, lead]), lag / (
             1 + lag

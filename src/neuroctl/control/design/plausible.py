@@ -18,7 +18,7 @@ _DELAY = 0.1  # However well a log shows a dead time, it varies by this share wi
 
 
 def _process(ensemble: Ensemble, members: slice, inputs: list[int], s: np.ndarray) -> np.ndarray:
-    """(models, frequencies, inputs). An inverse response counts as dead time, which has an inverse."""
+    """(models, frequencies, inputs). An inverse response counts as dead time, to be invertible."""
     gain, lag, second, lead, delay = np.moveaxis(ensemble.pairs[members, None][:, :, inputs], -1, 0)
     s, late = s[:, None], delay - 2 * lead.clip(max=0)
     own = gain * (1 + np.abs(lead) * s) * np.exp(-late * s) / (1 + lag * s * (1 + second * s))
@@ -63,6 +63,17 @@ class Plausible:
         """
         least = _peaks(plant, sensitivity, self.drifts, np.ones(1)).max()
         return np.asarray(np.maximum(_peaks(plant, sensitivity, self.ratios, self.poles), least))
+
+    def worst(self, plant: np.ndarray, sensitivity: np.ndarray, share: float) -> np.ndarray:
+        """For one loop, its sensitivity on the worst of this `share` of the models."""
+        peaks = _peaks(plant, sensitivity, self.ratios, self.poles)
+        member = np.argsort(peaks)[min(int(share * peaks.size), peaks.size - 1)]
+        ratios, S = (
+            np.concatenate([self.ratios[[member]], self.drifts])[..., 0, 0],
+            sensitivity[:, 0, 0],
+        )
+        others = S / (1 + (ratios - 1) * (1 - S))
+        return np.asarray(others[np.abs(others).max(axis=1).argmax()])
 
 
 def _peaks(

@@ -7,6 +7,7 @@ import numpy as np
 
 from neuroctl.control.channels import Channels
 from neuroctl.control.design.analysis import PlantAnalysis
+from neuroctl.control.design.estimator import estimator, usual_speed
 from neuroctl.control.design.protection import analysed, guarded
 from neuroctl.control.design.scenarios import Scenarios, simplex_search
 from neuroctl.control.design.sharing import spare_ways
@@ -27,8 +28,8 @@ _HEAVY = 2e7  # Beyond this much arithmetic in one test, tuning is cut down.
 _CALLS = 20, 8  # Scores that tuning takes for each setting, and if it is cut down.
 _HORIZON, _E_FOLDS = 2.5, 3.0  # In response times past the dead time; and of an unstable mode.
 _PROCESS_NOISE = 0.3  # As a share of the disturbance's, to start from.
-# Searches start here: the lag that the penalty gives, as a share of the closed loop's; a factor on the
-# usual estimator speed; and the lag of the set-point, as the same share.
+# Searches start here: the lag that the penalty gives, as a share of the closed loop's; a factor on
+# the usual estimator speed; and the lag of the set-point, as the same share.
 _START = 0.15, 0.3, 0.6
 _STRIDES = 1.5, 1.0, 1.5, 0.5  # In the logarithms of penalty, both noises and the set-point's lag.
 _AT_REST = 0.05  # The weight on spare inputs, beside that of the outputs on a move of their size.
@@ -67,7 +68,7 @@ def _weights(analysis: PlantAnalysis, wishes: Wishes) -> Floats:
 
 
 def _effects(analysis: PlantAnalysis, weights: Floats, samples: int) -> Floats:
-    """The cost in one sample of a unit step in each move, so many samples on; in the user's units."""
+    """The cost in one sample of a unit step in each move, so many samples on."""
     steps = np.abs(analysis.steps_at(analysis.centre, samples)).max(axis=0)
     scale = analysis.rec.scaling.scale[analysis.measured]
     whole = weights @ (steps * scale[:, None] * analysis.reach) ** 2
@@ -96,8 +97,8 @@ def _spare(
 def _with_zones(
     analysis: PlantAnalysis, settings: PredictiveSettings, wishes: Wishes
 ) -> PredictiveSettings:
-    """A zone is a soft limit. Only a level, which cannot rest by itself, is drawn to its set-point."""
-    zoned, count = np.isfinite(wishes.zones).any(axis=0), len(analysis.controlled)
+    """A zone is a soft limit. Only a level, which never rests, is drawn to its set-point."""
+    zoned, count = np.isfinite(wishes.zones).sum(axis=0) > 0, len(analysis.controlled)
     width = np.fmin(wishes.zones[1] - wishes.zones[0], 2 * analysis.user_span)
     margin = np.minimum(_ZONE_MARGIN * width + 3 * analysis.user_noise, width / 4)
     inner = wishes.zones + np.outer([1, -1], margin)
@@ -139,7 +140,7 @@ def tune_predictive(
     spare = _spare(analysis, wishes, effects * horizon)
     fixed = wishes.move_penalty is not None and not hasattr(wishes.move_penalty, "keys")
     free = np.array([not fixed, wishes.estimator_speed is None, True, not fixed])
-    speed = wishes.estimator_speed or analysis.usual_estimator_speed() * _START[1]
+    speed = wishes.estimator_speed or usual_speed(analysis) * _START[1]
     start = np.array(
         [
             (time * _START[0]) ** 2,
@@ -154,7 +155,7 @@ def tune_predictive(
             np.diag(_STRIDES)[:, free] @ logs.clip(-12, 12)
         )
         return PredictiveSettings(
-            analysis.estimator(speed, process_noise),
+            estimator(analysis, speed, process_noise),
             horizon,
             knots,
             min(wishes.iterations, 2 if analysis.curved else 1),
@@ -183,8 +184,8 @@ def _horizon(analysis: PlantAnalysis, wishes: Wishes) -> int:
     if wishes.horizon is not None:
         if whole_number("horizon", wishes.horizon) <= analysis.delay:
             raise InputError(
-                f"The horizon is {wishes.horizon}, but a move takes {analysis.delay + 1} samples to "
-                f"show. Give at least {analysis.rise + 1}, or leave it out."
+                f"The horizon is {wishes.horizon}, but a move takes {analysis.delay + 1} samples "
+                f"to show. Give at least {analysis.rise + 1}, or leave it out."
             )
         return wishes.horizon
     dead_time = max(own.dead_time for own in analysis.tangents)

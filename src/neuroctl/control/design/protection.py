@@ -1,4 +1,4 @@
-"""The guards that a model makes possible: what can jump, what must answer, and where it is known."""
+"""The guards that a model makes possible: what can jump, and what must answer."""
 
 from dataclasses import replace
 from typing import Any
@@ -57,7 +57,7 @@ def _structural_guards(analysis: PlantAnalysis) -> Guards:
     n_d = len(analysis.channels.disturbances)
     off, gaps = (
         Guards.off(analysis.n_mv, n_d + len(analysis.measured)),
-        np.append(np.ones(n_d), analysis.gaps),
+        np.array([1] * n_d + analysis.gaps.tolist(), float),
     )
     partners, ratios = off.partners.copy(), off.ratios.copy()
     scale = analysis.rec.scaling.scale[analysis.moves]
@@ -105,7 +105,7 @@ def _model_guards(analysis: PlantAnalysis, extrapolates: bool) -> Guards:
         effects=with_meters(effects.T, 0.0),
         wait=with_meters(np.full(span.size, wait)),
         travel=with_meters(np.where((travel > 0) & analysis.stable, travel, np.inf)),
-        main=with_meters(main, 0),
+        main=np.pad(main, (n_d, 0)),
         edges=with_meters(np.array([low - margin, high + margin]), np.array([[-np.inf], [np.inf]])),
         creep=with_meters(margin / analysis.response),
         patience=analysis.settling,
@@ -121,9 +121,6 @@ def _model_guards(analysis: PlantAnalysis, extrapolates: bool) -> Guards:
 
 def _disturbed(analysis: PlantAnalysis) -> Floats:
     """The most that the measured disturbances can move each reading in one sample."""
-    steps = analysis.linear.steps(len(analysis.steps))[: 2 * analysis.rec.depth + 50]
-    fastest = np.abs(np.diff(steps[:, analysis.measured, analysis.n_mv :], axis=0, prepend=0)).max(
-        axis=0
-    )
+    fastest = np.abs(np.diff(analysis.disturbance_steps(), axis=0, prepend=0)).max(axis=0)
     ranges = (analysis.high - analysis.low)[analysis.n_mv :]
     return np.asarray(fastest @ ranges * analysis.rec.scaling.scale[analysis.measured])

@@ -17,7 +17,7 @@ _OF_LAG = (
 
 
 class Tangent(NamedTuple):
-    """The lag with dead time nearest to a step response, in samples. An integrator's lag is infinite.
+    """The nearest lag with dead time, in samples. An integrator's lag is infinite.
 
     `dead_time` includes any fast lag, and the sample that every loop takes to answer.
     """

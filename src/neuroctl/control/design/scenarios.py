@@ -2,7 +2,7 @@
 
 At each operating point the model stands in for the plant, through a set-point step and a load step
 that leave the actuators some room. Errors are weighed against travel, in steps and under noise,
-which is counted in units of a textbook PI's. Ms is bounded on the model and on its plausible rivals.
+which is counted in units of a textbook PI's. Ms is bounded on the model and on its rivals.
 """
 
 import copy
@@ -28,7 +28,7 @@ _LOAD_TRAVEL = 1.3  # The textbook PI's, for a unit load.
 # The price of the cube of the travel. Where 1 % more travel buys 1 % less error, it stops at half
 # as much again as the textbook PI's.
 _TRAVEL = 0.1
-_NOISY = 0.4  # The dwells of noise that are added to the travel in those steps.
+_NOISY = 0.15  # The dwells of noise that are added to the travel in those steps.
 _QUIET = 4  # Noise need not be calmer than a step's travel spread over this many dwells.
 _RESTLESS, _CALMER = 0.05, 0.7  # Where noise moves that PI by this share of its reach, allow less.
 _MS, _MS_POWER = 1.6, 0.7  # The bound at a speed of 1, and how its excess over 1 grows with speed.
@@ -106,7 +106,7 @@ class OperatingPoint:
 
 
 class Scenarios:
-    """Scores controllers. `ms` is the bound on the nominal model, and `worst_ms` on plausible ones."""
+    """Scores controllers. `ms` is the bound on the model, and `worst_ms` on plausible ones."""
 
     def __init__(
         self, analysis: PlantAnalysis, random_state: int, weights: Floats | None = None
@@ -202,7 +202,9 @@ def simplex_search(
         progress.update("Tuning", min(next(done), calls - 1), calls)
         return float(np.log(score(settings)))
 
-    options = {"initial_simplex": np.vstack([start, start + size * np.eye(start.size)])}
+    options: dict[str, Any] = {
+        "initial_simplex": np.vstack([start, start + size * np.eye(start.size)])
+    }
     options |= {"xatol": 0.1, "fatol": 0.01, "maxfev": calls, "adaptive": start.size > 3}
     return np.asarray(minimize(logged, start, method="Nelder-Mead", options=options).x)
 

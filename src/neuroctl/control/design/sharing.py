@@ -16,7 +16,7 @@ _UNTARGETED = 1e-3  # The say of an input with no target, beside those that have
 def opposed_pairs(
     given: Any, exclusive: Sequence[tuple[str, str]], channels: Channels, gains: Floats
 ) -> list[tuple[int, int, float]]:
-    """The places of each pair, and the second's effect over the first's, from (outputs, moves) `gains`.
+    """The places of each pair, and the second's effect over the first's, from these `gains`.
 
     With none `given`, they are the inputs that were never both on in the log, if they work against
     each other, may be switched off, and are not both needed for the outputs.
@@ -44,8 +44,8 @@ def opposed_pairs(
             pairs.append((a, b, ratio) if a < b else (b, a, 1 / ratio))
         elif given is not None:
             raise InputError(
-                f"{names[0]} and {names[1]} cannot be opposed. They must work against each other in "
-                "the model, have low limits at which they are off, and be in no other pair."
+                f"{names[0]} and {names[1]} cannot be opposed. They must work against each other "
+                "in the model, have low limits at which they are off, and be in no other pair."
             )
     return pairs
 

@@ -16,7 +16,7 @@ from neuroctl.dynamics import DynamicModel
 from neuroctl.dynamics.uncertainty import DRAWS
 from neuroctl.runtime.arrays import Floats
 
-_PLAUSIBLE = 0.9  # The share of the ensemble that counts, as in the verdict's intervals.
+PLAUSIBLE = 0.9  # The share of the ensemble that counts, as in the verdict's intervals.
 _FRAGILE = 5.0  # An Ms at which a fifth more gain can make a loop unstable.
 _GAINS = 1.0, 1.15  # On the model's, in the tour.
 _SWING = 0.05  # Of an output's span: to and fro by more at the end of a step is no rest.
@@ -48,6 +48,11 @@ def _restless(analysis: PlantAnalysis, controller: Controller, gain: float) -> F
     return done.r[samples * failed.argmax()] if failed.any() else None
 
 
+def comes_to_rest(analysis: PlantAnalysis, controller: Controller) -> bool:
+    with np.errstate(all="ignore"):
+        return _restless(analysis, controller, 1.0) is None
+
+
 def review(scenarios: Scenarios, controller: Controller) -> Review:
     """The controller itself is left as it was."""
     analysis, own, faults = scenarios.analysis, copy.copy(controller), []
@@ -59,7 +64,7 @@ def review(scenarios: Scenarios, controller: Controller) -> Review:
             found += [
                 margins(S, analysis.frequencies) for S in np.einsum("fii->if", loop.sensitivity)
             ]
-            worst = max(worst, loop.ms, float(np.quantile(peaks, _PLAUSIBLE, method="higher")))
+            worst = max(worst, loop.ms, float(np.quantile(peaks, PLAUSIBLE, method="higher")))
         for gain in _GAINS:
             if (r := _restless(analysis, own, gain)) is not None:
                 where = ", ".join(f"{n} = {v:.4g}" for n, v in zip(own.outputs, r, strict=True))

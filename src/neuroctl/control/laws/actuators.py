@@ -7,7 +7,7 @@ from neuroctl.control.laws.sensors import NONE
 from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.jit import inlined
 
-# Rows of the settings; `Guards` says what they mean. A row for each fixed position starts at LEVELS.
+# Rows of the settings; see `Guards`. A row for each fixed position starts at LEVELS.
 SAFE, LOGGED_LOW, LOGGED_HIGH, BEYOND, PACE, PARTNER, RATIO = range(7)
 DWELL, SLACK, PATIENCE, LEVELS = range(7, 11)
 
@@ -63,7 +63,7 @@ def lagging(a: Floats, m: Floats, i: int) -> bool:
 
 @inlined
 def send(a: Floats, m: Floats, i: int, move: float) -> None:
-    """Send the move, or else switch between the positions on both sides so that it is their mean."""
+    """Send the move, or else switch between the nearest positions, with it as their mean."""
     if len(a) == LEVELS or a[LEVELS, i] == NONE:
         m[SENT, i] = move
         return

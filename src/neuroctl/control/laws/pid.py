@@ -3,7 +3,7 @@
     u[k] = u[k-1] + kp x1 + ki x2 + kd x3,    x = (e[k] - e[k-1],  e[k],  D[k] - D[k-1])
 
 D is the filtered change of KICK * r - y. With no filter and KICK = 1, x3 is the textbook's
-e[k] - 2 e[k-1] + e[k-2]. In x1, the error is WEIGHT * r - y. Everything here is in the user's units.
+e[k] - 2 e[k-1] + e[k-2]. In x1, the error is WEIGHT * r - y. All is in the user's units.
 
 The textbook updaters follow the one-step gradient e[k] x[k-1], which ignores dead time and lag.
 The others follow the whole loop's: raising gain i by a share changes the error by minus that

@@ -9,7 +9,7 @@ from neuroctl.runtime.jit import inlined
 
 NONE = 1e15  # Stands for a setting that never applies. Unlike infinity, it is safe to compute with.
 
-# Rows of the settings; `Guards` says what they mean. A row for each move's effect starts at EFFECTS.
+# Rows of the settings; see `Guards`. A row for each move's effect starts at EFFECTS.
 VALID_LOW, VALID_HIGH, FAR_LOW, FAR_HIGH, JUMP, NEEDED, GAP, LONGEST_GAP = range(8)
 FAINT, WAIT, TRAVEL, MAIN = range(8, 12)
 LOWEST, HIGHEST, RAMP, EDGE_LOW, EDGE_HIGH, CREEP, EFFECTS = range(12, 19)
@@ -114,7 +114,7 @@ def unanswered(s: Floats, h: Floats, j: int, drive: float) -> bool:
 
 @inlined
 def approach(s: Floats, h: Floats, j: int, wanted: float, samples: float) -> float:
-    """How far the set-point may get in so many samples: clamped, ramped, and slow beyond the log."""
+    """How far the set-point may get in so many samples: clamped, ramped, slow beyond the log."""
     now, ramp, creep = h[SETPOINT, j], samples * s[RAMP, j], samples * s[CREEP, j]
     wanted = max(min(wanted, s[HIGHEST, j]), s[LOWEST, j])
     highest = min(max(s[EDGE_HIGH, j], now, h[GOOD, j]) + creep, now + ramp)

@@ -259,6 +259,8 @@ def commit(shell: Shell, status: int) -> int:
     _move(shell, status != BAD_READING and status != FAILED, lost or found == NOT_RESET)
     if lost:
         shell.started[0] = 0.0
+        for j in range(shell.r.size):  # Ramps start again from the next good reading.
+            shell.history[SETPOINT, shell.d.size + j] = NONE
         return LOST if found == BAD_READING else found
     if status != OK and status != BAD_READING:
         return status

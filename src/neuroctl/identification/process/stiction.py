@@ -11,12 +11,13 @@ import numpy as np
 from neuroctl.dynamics.process import INSTANT
 from neuroctl.identification.process.fitting import ProcessFit
 from neuroctl.identification.process.likelihood import Record
-from neuroctl.identification.process.structure import scan, starts_for, without_input
+from neuroctl.identification.process.structure import price, richer, scan, starts_for, without_input
 from neuroctl.runtime.arrays import Bools, Floats
 from neuroctl.runtime.jit import leaf
 
 # Bands to try, in spreads of the input. Jumps fall out of step unless the band is all but exact.
 _BANDS = {True: np.geomspace(0.03, 2, 300), False: np.geomspace(0.02, 1.5, 30)}
+_REFINED = np.geomspace(0.8, 1.6, 9)
 _PRICE = 15.0  # In log likelihood, for the pick among so many.
 
 
@@ -36,23 +37,33 @@ def _with_valve(fit: ProcessFit, i: int, band: float, jumps: bool) -> ProcessFit
     return replace(fit, log=fit.log._replace(u=u))
 
 
-def sticking(fit: ProcessFit, i: int) -> tuple[Record, float] | None:
-    """The log with input i as its valve moved, and the band; None unless that fits far better."""
-    (_, lag, _, _, delay), left = fit.pairs[i], without_input(fit, i).residuals[0]
+def sticking(fit: ProcessFit, i: int) -> tuple[Record, float, bool] | None:
+    """The log with input i as its valve moved, the band and `jumps`; if that fits far better."""
+    (_, lag, second, _, delay), left = fit.pairs[i], without_input(fit, i).residuals[0]
     delays = np.unique(np.linspace(0, delay, 7).round())
-    pairs = np.array([(1, lag, INSTANT, 0, own) for own in delays], dtype=float)
+    pairs = np.array([*((1, lag, INSTANT, 0, own) for own in delays), (1, lag, second, 0, delay)])
 
     def gained(band: float, jumps: bool) -> float:
         tried, saved = pairs.copy(), np.empty(len(pairs))
         scan(_with_valve(fit, i, band, jumps).log, fit.kind, fit.x, left.copy(), i, tried, saved)
         return float(saved.max())
 
-    found = []
+    found, first_order = [], starts_for(fit, i, 1, delay + second + 3)[0][1].fitted().cost
     for jumps, bands in _BANDS.items():
         band = max(bands, key=partial(gained, jumps=jumps))
         near = band * (bands[1] / bands[0]) ** np.linspace(-1, 1, 9)
         band = max(near, key=partial(gained, jumps=jumps))
-        valve = starts_for(_with_valve(fit, i, band, jumps), i, 1, delay + 3)[0][1].fitted()
-        found.append((valve.cost, band, valve.log))
-    cost, band, log = min(found, key=lambda own: own[0])
-    return (log, band) if cost < fit.cost - _PRICE else None
+        valve = starts_for(_with_valve(fit, i, band, jumps), i, 1, delay + second + 3)[0][
+            1
+        ].fitted()
+        if valve.cost < first_order - _PRICE:  # It deserves as rich a form as the fit has.
+            valve = min([valve, *(own.fitted() for own in richer(valve, i))], key=price)
+        valve = min(valve, _with_valve(fit, i, band, jumps).fitted(), key=price)
+        found.append((valve, band, jumps))
+    valve, band, jumps = min(found, key=lambda own: own[0].cost)
+    if not valve.cost < fit.cost - _PRICE:
+        return None
+    if not jumps:  # The first noise model had taken up some of the backlash.
+        start = replace(valve, log=fit.log)
+        band = min(band * _REFINED, key=lambda own: _with_valve(start, i, own, False).fitted().cost)
+    return _with_valve(fit, i, band, jumps).log, band, jumps

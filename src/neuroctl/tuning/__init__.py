@@ -1,0 +1,1 @@
+"""Loop tuning: from a log or a model to settings for any PID block."""
