@@ -16,7 +16,7 @@ def run(data: Path | None) -> list[Table]:
     heaters = ["--inputs", "u1,u2", "--outputs", "y1,y2", "--dt", "5"]
     commands = {
         "--help": ["--help"],
-        "demo": ["demo"],
+        "demo robot-arm": ["demo", "robot-arm"],
         "demo midges (15 rows)": ["demo", "midges"],
         "fit concrete (1,030 rows)": ["fit", tables / "concrete.csv", "--target", "strength"],
         "identify tclab (1,040 rows, 2 x 2)": ["identify", logs / "tclab_train.csv", *heaters],

@@ -44,6 +44,7 @@ class Learning:
         delay: the RBF identifier's dead time.
         leak: the share of what was learnt that each step wears away, at a rate of 1.
         dead_zone: the logarithm of a factor on the gains that is too small to act on.
+        spacing: the fewest samples between set-point steps that can be learnt from.
     """
 
     kind: str
@@ -63,6 +64,7 @@ class Learning:
     delay: int
     leak: float = 0.0
     dead_zone: float = 0.0
+    spacing: int = 0
 
     def __post_init__(self) -> None:
         loops, updater = len(self.least), choose("adaptive PID", self.kind, UPDATERS)
@@ -196,7 +198,7 @@ class PID(Controller):
                 law.MOST_GAINS: learning.most,
                 law.RATES: learning.rates,
                 law.BALANCE: learning.balance,
-                law.LEAK: np.array([[learning.leak, learning.dead_zone]]),
+                law.LEAK: np.array([[learning.leak, learning.dead_zone, learning.spacing]]),
                 law.TUNED: s.gains,
             }.items():
                 tuning[:, column : column + values.shape[1]] = values
@@ -221,6 +223,8 @@ class PID(Controller):
         learnt = ("errors", "moves", "weights", "changes", "signals")
         singles, memory = "error slope last reading earlier issued clipped fresh", self.law.memory
         state = cells(memory, vars(law), singles) | cells(memory, vars(law), "gains terms push", 3)
+        if self.settings.learning and self.settings.learning.spacing:
+            state |= cells(memory, vars(law), "aim settling muddled")
         return state | {name: getattr(self.law, name) for name in learnt if self.settings.learning}
 
     @property

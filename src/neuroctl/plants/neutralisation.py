@@ -10,9 +10,9 @@ _ACID, _BUFFER, _VOLUME = 16.6, 0.55, 2900.0  # ml/s and ml.
 
 
 def _feeds(base: float) -> tuple[float, float, float]:
-    """The total flow, and the charge and carbonate that it brings."""
-    charge = 3e-3 * _ACID - 3e-2 * _BUFFER - 3.05e-3 * base
-    return _ACID + _BUFFER + base, charge, 3e-2 * _BUFFER + 5e-5 * base
+    """The total flow, and the charge and carbonate that it brings, in µmol/s."""
+    charge = 3 * _ACID - 30 * _BUFFER - 3.05 * base
+    return _ACID + _BUFFER + base, charge, 30 * _BUFFER + 0.05 * base
 
 
 def _mixing(x: Floats, u: Floats) -> Any:
@@ -24,7 +24,7 @@ def _mixing(x: Floats, u: Floats) -> Any:
 def _ph(x: Floats) -> float:
     from scipy.optimize import brentq
 
-    charge, carbonate = x.tolist()
+    charge, carbonate = (x / 1000).tolist()
 
     def balance(ph: float) -> float:
         second = 10 ** (ph - 10.25)

@@ -13,7 +13,7 @@ _GAINS, _RESETS = (0.1, 0.3, 1.0), (0.3, 1.0, 3.0)  # Starts, as factors on the 
 _CALLS = 30  # For each setting, in each of two searches.
 # The filter time over the derivative time. PID blocks commonly allow 1/20 to 1.
 _FILTERS = 0.05, 1.0
-_DERIVATIVES = 0.4, 1.0  # Starts, as factors on a quarter of the dead time. The first is the least.
+_DERIVATIVES = 0.4, 1.0, 4.0  # Starts, in quarters of the dead time. The first is the least.
 _WORTH_A_DERIVATIVE = 0.97  # The score with one, over that of the best PI.
 
 
@@ -61,7 +61,7 @@ def _search(scenarios: Scenarios, kind: str, pi: Gains | None) -> tuple[Gains, f
         pid.law.memory[:, GAINS : GAINS + 3], pid.law.tuning[:, SMOOTHING] = unpack(logs)
         return scenarios.score_in_place(pid)
 
-    grid = ([1], [1], _DERIVATIVES, [1]) if pi else (_GAINS, _RESETS)
+    grid = ([1, 3], [1, 3], _DERIVATIVES, [1]) if pi else (_GAINS, _RESETS)
     starts = np.log(list(itertools.product(*grid)))
     best = min((np.repeat(start, pairs.size) for start in starts), key=score)
     if analysis.averaging:  # The zone has set its pace.

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from neuroctl.control.design.pid import tune_gains
+from neuroctl.control.design.pid import best_gains, tune_gains
 from neuroctl.control.design.scenarios import Scenarios
 from neuroctl.control.design.simulation import run
 from neuroctl.control.design.trial import tour
@@ -17,14 +17,14 @@ _RATES = {"neuron-pid": 0.3, "bp-pid": 0.05, "rbf-pid": 0.3}
 _LONGEST_ECHO = 256
 _POINTS = 4096
 _WIDTH = 2.5
-# On steady plants, the slight bias of learning stayed within this dead zone at this leak. A third
-# of the leak let it through, and cost 3 % in error.
-_LEAK, _DEAD_ZONE = 0.3, 0.25
+# On eight steady plants, the slight bias of learning stayed within this dead zone at this leak.
+_LEAK, _DEAD_ZONE = 0.4, 0.3
+_SPACING = 4.0  # Response times, in which a step's transient has all but ended.
 
 
 def adaptive_gains(scenarios: Scenarios, kind: str, learning: float) -> Gains:
-    """Start at the tuned gains, and stay within a factor of five of them."""
-    tuned, analysis = tune_gains(scenarios, kind), scenarios.analysis
+    """Start at the best three gains, and stay within a factor of five of them."""
+    tuned, analysis = best_gains(scenarios, kind)[-1][0], scenarios.analysis
     loops, gains = tuned.pairs.size, tuned.gains
     echo = _echo(scenarios, tuned)
     scaling = _scaling(scenarios, tuned.pairs)
@@ -58,6 +58,7 @@ def adaptive_gains(scenarios: Scenarios, kind: str, learning: float) -> Gains:
         analysis.lag,
         _LEAK,
         _DEAD_ZONE,
+        int(_SPACING * analysis.response),
     )
     return replace(tuned, learning=settings)
 

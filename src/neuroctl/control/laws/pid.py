@@ -25,14 +25,15 @@ NEURON, BP, RBF = range(1, 4)
 
 # Columns of `Loops.tuning`; those from LEAST_GAINS on take three each, for kp, ki and kd.
 SMOOTHING, KICK, SENSITIVITY, QUIET, DURATION, LEVEL_RATE, MOMENTUM = range(7)
-Y_CENTRE, Y_SCALE, U_CENTRE, U_SCALE, WEIGHT, LEAK, DEAD_ZONE = range(7, 14)
-LEAST_GAINS, MOST_GAINS, RATES, BALANCE, TUNED = range(14, 29, 3)
+Y_CENTRE, Y_SCALE, U_CENTRE, U_SCALE, WEIGHT, LEAK, DEAD_ZONE, SPACING = range(7, 15)
+LEAST_GAINS, MOST_GAINS, RATES, BALANCE, TUNED = range(15, 30, 3)
 TUNING = TUNED + 3
 
-# Columns of `Loops.memory`; those from GAINS on take three each.
+# Columns of `Loops.memory`; GAINS, TERMS and PUSH take three each.
 ERROR, SLOPE, LAST, READING, EARLIER, ISSUED, CLIPPED, FRESH = range(8)
 GAINS, TERMS, PUSH = range(8, 17, 3)
-MEMORY = PUSH + 3
+AIM, SETTLING, MUDDLED = range(PUSH + 3, PUSH + 6)
+MEMORY = MUDDLED + 1
 
 RBF_UNIT = 5  # Each has a weight, a width and three centres.
 _IDENTIFIER_RATE = 0.25
@@ -110,7 +111,7 @@ def _credit(tuning: Floats, memory: Floats, echo: Floats, errors: Floats, error:
             heard += echo[i, n] * errors[n]
         memory[PUSH + i] = error * heard / (tuning[DURATION] * peak * peak + 1e-30)
         total += memory[PUSH + i]
-    idle = peak <= tuning[QUIET] or (memory[CLIPPED] != 0.0 and total > 0)
+    idle = peak <= tuning[QUIET] or memory[MUDDLED] != 0.0 or (memory[CLIPPED] != 0.0 and total > 0)
     for i in range(3):
         # Each lesson also wears earlier ones away, so that a slight bias cannot add up.
         strayed = _strayed(memory[GAINS + i], tuning[TUNED + i])
@@ -192,6 +193,11 @@ def _adapt(updater: int | None, p: Loops, j: int, r: float, y: float, u: float) 
         for i in range(3):
             memory[PUSH + i] = (r - y) * cause * memory[TERMS + i]
     else:
+        if r != memory[AIM]:  # Steps that overlap would look like ringing, and teach nothing.
+            memory[MUDDLED] = 1.0 if memory[SETTLING] > 0 else 0.0
+            memory[AIM], memory[SETTLING] = r, tuning[SPACING]
+        memory[SETTLING] = max(memory[SETTLING] - 1, -tuning[SPACING])
+        memory[MUDDLED] = memory[MUDDLED] if memory[SETTLING] > -tuning[SPACING] else 0.0
         _credit(tuning, memory, p.echo[j], p.errors[j], r - y)
         _shift(p.errors[j], r - y)
     for i in range(3):
@@ -232,7 +238,8 @@ def pid_reset(shell: Shell, p: Loops) -> None:
     """Rest at the held inputs and the readings. What has been learnt is kept."""
     for j in range(p.pairs.size):
         p.memory[j, SLOPE], p.memory[j, CLIPPED], p.memory[j, FRESH] = 0.0, 0.0, 1.0
-        p.memory[j, READING] = p.memory[j, EARLIER] = shell.y[j]
+        p.memory[j, READING] = p.memory[j, EARLIER] = p.memory[j, AIM] = shell.y[j]
+        p.memory[j, SETTLING] = p.memory[j, MUDDLED] = 0.0
         for n in range(p.errors.shape[1]):
             p.errors[j, n] = 0.0
         for n in range(p.moves.shape[1]):
