@@ -6,6 +6,7 @@ replace a stored file: it stands for the files that users have.
 
 import json
 import warnings
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from scipy.spatial.distance import cdist
 
 import neuroctl as nc
 from neuroctl.control.design.kinds import KINDS
+from neuroctl.dynamics.uncertainty import Valve
 from neuroctl.io.migrations import VERSION
 from neuroctl.training import RULES
 
@@ -60,6 +62,12 @@ def log(seed):
 @cache
 def narx(seed):
     return nc.NARX(1, 1, hidden=2, epochs=9).fit(log(seed))
+
+
+def sticky(seed):
+    model = narx(seed)
+    found = replace(model.fitted.assessed(), valves=(Valve("u", 0.2, True),))
+    return replace(model, fit_=replace(model.fitted, assessment=found))
 
 
 def forecasts(model):
@@ -115,6 +123,7 @@ SAVEABLE = {
     "solution": (lambda seed: nc.solve_quadratic(np.eye(2), points(seed)[0] - 1), lambda s: s.x),
     "tour": (lambda seed: nc.solve_tsp(cdist(points(seed), points(seed))), lambda t: t.order),
     "narx": (narx, forecasts),
+    "sticky-valve": (sticky, forecasts),
     "state-space": (lambda seed: nc.StateSpace(2, hidden=2, epochs=9).fit(log(seed)), forecasts),
     **{
         kind: running(lambda seed, kind=kind: nc.design(narx(seed), kind, limits=(-1, 1)))

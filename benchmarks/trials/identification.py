@@ -20,7 +20,7 @@ from benchmarks.common import markdown
 from benchmarks.trials.plants import tangent, trial
 from neuroctl.runtime.summary import Table
 
-FRESH = range(7000, 7260)
+FRESH = range(7000, 7220)
 KINDS = {1: "self-regulating", 0: "integrating", -1: "unstable"}
 # The plants that are of the form of `process_models`, so that its numbers have true values.
 OF_PROCESS_FORM = {

@@ -11,7 +11,9 @@ def test_a_log_becomes_a_model_and_a_controller(cli, tmp_path):
     signals = "--inputs", "Q", "--outputs", "T", "--dt", 0.05
     assert "Good" in cli("identify", "log.csv", *signals, "--out", "o").out
     assert "only the model" in cli("control", "o/model.json", "--limits", "-4:4", "--out", "o").out
-    assert nc.load("o/controller.json").step(100.0, 0.0) == 4
+    controller = nc.load("o/controller.json")
+    controller.reset(0.0, 0.0)
+    assert [controller.step(100.0, 0.0) for _ in range(60)][-1] == 4
     written = {path.name for path in (tmp_path / "o").glob("[!.]*")}
     assert written == {"model.json", "identify.html", "controller.json", "control.html"}
 

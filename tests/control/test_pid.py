@@ -52,7 +52,7 @@ def test_loops_are_paired_by_relative_gain():
 
 
 @pytest.mark.parametrize("kind", ADAPTIVE)
-@pytest.mark.parametrize(("factor", "most"), [(0.3, 0.9), (1.0, 1.1), (3.5, 0.7)])
+@pytest.mark.parametrize(("factor", "most"), [(0.3, 0.9), (1.0, 1.1), (5.0, 0.7)])
 def test_learning_helps_when_the_gain_drifts_and_does_no_harm_otherwise(kind, factor, most):
     model, reference = known_model(A, B), np.tile(np.repeat([0.2, -0.2], 60), 25)
     on, off = (nc.design(model, kind, limits=(-3, 3), learning=rate) for rate in (1, 0))

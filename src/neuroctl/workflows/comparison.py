@@ -86,13 +86,13 @@ def loop_figures(results: Mapping[str, LoopResult], dwell: int, timed: bool) -> 
     }
 
 
-def model_verdict(model: DynamicModel, controller: Controller) -> str:
-    """What a report on control opens with."""
+def opening(model: DynamicModel, controller: Controller, outcome: str) -> str:
+    """A report on control opens with the model's verdict, or with why its controller is unsafe."""
     if controller.review and controller.review.faults:
-        return controller.review.warning
+        return f"{controller.review.warning} {outcome}"
     if model.verdict is None:
-        return "The model has no verdict, so the controller was judged by its trial alone."
-    return "The model is fit for control."
+        return f"{outcome} The model has no verdict, so the loop was judged by its trial alone."
+    return f"The model is fit for control. {outcome}"
 
 
 def robustness(

@@ -30,7 +30,7 @@ from neuroctl.workflows.comparison import (
     loop_figures,
     loop_notes,
     margin_table,
-    model_verdict,
+    opening,
     outcome,
     robustness,
 )
@@ -154,7 +154,7 @@ def control_job(
     settings = controller.summary()
     summary = Summary(
         f"Control of {', '.join(controller.outputs)}",
-        f"{model_verdict(model, controller)} {outcome(results, warnings)} "
+        f"{opening(model, controller, outcome(results, warnings))} "
         "The plant in these runs is only the model itself, with no noise, "
         "so a real plant will do less well.",
         [
@@ -163,7 +163,7 @@ def control_job(
             *loop_notes(results),
             *notes,
         ],
-        [compare(results), margin_table(controllers), changed, *settings.tables],
+        [compare(results), changed, margin_table(controllers), *settings.tables],
         {"kind": first} | settings.facts,
     )
     figures = loop_figures(results, analysis.dwell, controller.dt is not None)

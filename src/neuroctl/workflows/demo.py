@@ -18,7 +18,7 @@ from neuroctl.workflows.comparison import (
     loop_figures,
     loop_notes,
     margin_table,
-    model_verdict,
+    opening,
     outcome,
     robustness,
 )
@@ -54,7 +54,7 @@ def demo_job(name: str = "ph-tank", kind: str | Sequence[str] = ("predictive", "
         PlantAnalysis(model, Channels.of(model, entry.limits)),
     )
     controller = next(iter(controllers.values()))
-    verdict = f"{model_verdict(model, controller)} {outcome(results, warnings)}"
+    verdict = opening(model, controller, outcome(results, warnings))
     verdict += " The scores are from the simulated plant itself, with noise and a load step,"
     verdict += " which counts in the last settling time."
     tables = [replace(t, title=f"Model: {t.title.lower()}") for t in identified.result.tables]
@@ -67,7 +67,7 @@ def demo_job(name: str = "ph-tank", kind: str | Sequence[str] = ("predictive", "
         f"Demo: {entry.title}, from a noisy log to a controller",
         verdict,
         notes + list(warnings.values()) + loop_notes(results) + refusals,
-        [compare(results), margin_table(controllers), changed, *tables],
+        [compare(results), changed, margin_table(controllers), *tables],
         identified.result.facts | controller.summary().facts,
     )
     figures = loop_figures(results, entry.dwell, True) | identified.figures

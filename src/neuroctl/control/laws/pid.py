@@ -17,7 +17,7 @@ import numpy as np
 from neuroctl.control.laws.sensors import GAP
 from neuroctl.control.laws.shell import BAD_READING, Shell, age, clip, commit, screen_each
 from neuroctl.network import sample
-from neuroctl.network.layout import TARGET, Layout
+from neuroctl.network.layout import TARGET, WEIGHTS, WIDTH, Layout
 from neuroctl.runtime.arrays import Floats, Ints
 from neuroctl.runtime.jit import leaf, part
 
@@ -148,6 +148,12 @@ def _back_propagate(p: Loops, j: int, r: float, y: float) -> None:
     sample.add_gradient(p.layout, signals, p.deltas, 1.0, changes)
     for v in range(w.size):
         w[v] += changes[v]
+    # Left alone, the network would learn other gains for each phase of one and the same transient.
+    kept = 1 - tuning[LEAK] * tuning[RATES] * abs(memory[PUSH])
+    first, row = p.layout.blocks[-1, WEIGHTS], p.layout.blocks[-1, WIDTH]
+    for i in range(3):
+        for unit in range(row - 1):
+            w[first + i * row + unit] *= kept
     signals[0] = clip((r - tuning[Y_CENTRE]) / tuning[Y_SCALE], -3.0, 3.0)
     signals[1] = clip((y - tuning[Y_CENTRE]) / tuning[Y_SCALE], -3.0, 3.0)
     signals[2] = signals[0] - signals[1]
