@@ -20,6 +20,7 @@ from neuroctl.cli.demo import demo
 from neuroctl.cli.export import export
 from neuroctl.cli.fit import fit
 from neuroctl.cli.identify import identify
+from neuroctl.cli.live import live
 from neuroctl.cli.predict import predict
 from neuroctl.cli.simulate import simulate
 from neuroctl.cli.study import study
@@ -37,6 +38,7 @@ app = typer.Typer(
 )
 for _command in (demo, fit, predict, identify, simulate, tune, control, export, study, tsp):
     app.command()(_command)
+app.add_typer(live)
 
 
 def _show_version(wanted: bool) -> None:

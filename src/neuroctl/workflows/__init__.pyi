@@ -4,6 +4,11 @@ from .fit import fit_job as fit_job
 from .identify import identify_job as identify_job
 from .job import Job as Job
 from .large import large_fit_job as large_fit_job
+from .live import live_auto_job as live_auto_job
+from .live import live_check as live_check
+from .live import live_control_job as live_control_job
+from .live import live_record_job as live_record_job
+from .live import live_test_job as live_test_job
 from .midges import midges_job as midges_job
 from .predict import predict_table as predict_table
 from .simulate import simulate_log as simulate_log

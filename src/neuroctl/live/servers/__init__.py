@@ -1,0 +1,1 @@
+"""Servers on loopback that hold a simulated plant's signals."""
