@@ -56,6 +56,9 @@ class Envelope:
         """A bad or skipped reading repeats the one before."""
         return self._rows[max(self._end - samples, 0) : self._end]
 
+    def level(self, samples: float) -> Floats:
+        return np.asarray(self.last(max(int(samples), 3)).mean(axis=0))
+
     def room(self, share: float) -> Floats:
         """Rows low and high: this share of the way from rest to each bound."""
         return np.asarray(self.home + share * (self.bounds - self.home))
@@ -81,16 +84,22 @@ class Envelope:
                 "rest and further inside them, or give the actuator a smaller bump."
             )
 
-    def threatened(self, horizon: float, share: float) -> str:
-        """The reading, if any, that is heading out of this share of its room."""
-        recent = self.last(max(int(horizon / 2), 4))
-        level, slope = line(recent)
-        sure = np.sign(slope) * (np.abs(slope) - 2 * self.noise * slope_error(len(recent))).clip(0)
-        ahead, (low, high) = level + horizon * sure, self.room(share)
-        # Beside a bound, the noise alone fills the room.
-        low, high = (
-            np.fmin(low, self.home - 4 * self.noise),
-            np.fmax(high, self.home + 4 * self.noise),
-        )
-        out = ((ahead < low) & (slope < 0)) | ((ahead > high) & (slope > 0))
-        return self.names[out.argmax()] if out.any() else ""
+    def threatened(self, horizon: float, share: float, way: Floats | None = None) -> str:
+        """The reading, if any, that is heading out of this share of its room.
+
+        With `way`, only a reading that moves in the direction of its sign there counts.
+        """
+        low, high = self.room(share)
+        low = np.fmin(
+            low, self.home - 4 * self.noise
+        )  # Beside a bound, noise alone fills the room.
+        high = np.fmax(high, self.home + 4 * self.noise)
+        # A short window sees a sudden rise soonest, and a long one sees a slow rise in noise.
+        for samples, doubt in (3, 4.0), (max(int(horizon / 2), 5), 2.0):
+            level, slope = line(self.last(samples))
+            sure = (np.abs(slope) - doubt * self.noise * slope_error(samples)).clip(0)
+            ahead = level + horizon * np.sign(slope) * sure
+            out = ((ahead < low) & (slope < 0)) | ((ahead > high) & (slope > 0))
+            if (out := out if way is None else out & (way * slope > 0)).any():
+                return self.names[out.argmax()]
+        return ""

@@ -17,7 +17,7 @@ from neuroctl.runtime.errors import InputError
 from neuroctl.runtime.files import PathLike
 
 S = TypeVar("S", bound=Section)
-_NAME = re.compile(r"(?!(time|phase|note)$|.*_(setpoint|advice)$)[^\W\d]([\w. -]*\w)?")
+_NAME = re.compile(r"(?!(time|phase|note)$|.*_(setpoint|advice)$)\w([^\x00-\x1f]*\S)?")
 _PATIENCE, _PATIENT_SECONDS = 10, 5.0
 
 
@@ -118,8 +118,8 @@ def read_plant_file(path: PathLike) -> PlantFile:
             raise _mistake(
                 path,
                 f"signals.{name}",
-                "Use letters, digits, spaces and . _ - with a letter first. The log keeps time, "
-                "phase, note, and names that end in _setpoint or _advice for itself",
+                "Begin a name with a letter or a digit, and keep it to one line. The log "
+                "keeps time, phase, note, and names that end in _setpoint or _advice for itself",
             )
         signals[name] = _checked(kind.Point, own, path, f"signals.{name}")
     usual = max(_PATIENCE, math.ceil(_PATIENT_SECONDS / top.dt))
