@@ -97,4 +97,4 @@ def run(data: Path | None) -> list[Table]:
     columns = ["plant", "loop closed", "samples out of bounds", "samples before", "settling times"]
     rows = [auto(*case) for case in served()]
     table = Table("live auto", [*columns, "last offset, % of the step"], rows)
-    return [table, random_tests(range(100, 140))]
+    return [table, random_tests(range(1000, 1050))]

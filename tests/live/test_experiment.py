@@ -69,3 +69,9 @@ def test_a_dead_sensor_does_not_draw_the_heater_to_full(tmp_path):
     experiment, log = first_round(tmp_path, lambda x, u: x)
     assert "No reading answers" in experiment.session.ending
     assert log["u"].max() <= 70
+
+
+def test_a_dead_time_longer_than_the_first_wait_is_not_taken_for_an_integrator(tmp_path):
+    experiment, log = first_round(tmp_path, lag(lambda v: -1.3 * v, samples=17), delay=70)
+    assert not experiment.responses["u"].integrating
+    assert log["y"].between(25, 60).all()

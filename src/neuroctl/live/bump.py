@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from neuroctl.live.envelope import Envelope
-from neuroctl.live.response import Response, has_settled, is_ramp, smoothed
+from neuroctl.live.response import Response, has_settled, is_ramp, settling_time, smoothed
 from neuroctl.live.session import Stop
 from neuroctl.runtime.arrays import Floats
 
@@ -63,11 +63,12 @@ class Bump:
                 path = smoothed(y, max(since // 12, 1)) / self._size
                 extremes = np.array([path.min(axis=0).clip(None, 0), path.max(axis=0).clip(0)])
                 gain = level / self._size
-                return Response(main, onset, self._age - grown, gain, extremes, abs(self._size))
+                settling = settling_time(y[grown:, main], level[main], noise, onset)
+                return Response(main, onset, settling, gain, extremes, abs(self._size))
             self.near = envelope.threatened(2 * min(silent, since) + 2, _ROOM)
             clear = size > max(CLEAR * noise, widths[main] / 10) and since > 3 * onset + 12
             if self.near or (clear and is_ramp(answer)):
-                return self._taken_back(main, onset)
+                return self._taken_back(main, silent)
 
     def _await_answer(self) -> int:
         """Returns the age at which the bump last grew."""

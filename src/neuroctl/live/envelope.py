@@ -84,10 +84,11 @@ class Envelope:
                 "rest and further inside them, or give the actuator a smaller bump."
             )
 
-    def threatened(self, horizon: float, share: float, way: Floats | None = None) -> str:
+    def threatened(self, horizon: float, share: float, way: Floats | None = None, kick: Floats | float = 0.0) -> str:
         """The reading, if any, that is heading out of this share of its room.
 
         With `way`, only a reading that moves in the direction of its sign there counts.
+        `kick` is what taking the move back would itself add, as in an inverse response.
         """
         low, high = self.room(share)
         low = np.fmin(
@@ -98,7 +99,7 @@ class Envelope:
         for samples, doubt in (3, 4.0), (max(int(horizon / 2), 5), 2.0):
             level, slope = line(self.last(samples))
             sure = (np.abs(slope) - doubt * self.noise * slope_error(samples)).clip(0)
-            ahead = level + horizon * np.sign(slope) * sure
+            ahead = level + kick + horizon * np.sign(slope) * sure
             out = ((ahead < low) & (slope < 0)) | ((ahead > high) & (slope > 0))
             if (out := out if way is None else out & (way * slope > 0)).any():
                 return self.names[out.argmax()]

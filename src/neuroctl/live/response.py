@@ -34,7 +34,12 @@ class Response:
     def horizon(self) -> float:
         """How far a reading runs on at its present slope, if the input is taken back now."""
         lag = np.inf if self.integrating else (self.settling - self.onset) / 4
-        return float(min(2 * self.onset, lag) + 2)
+        return float(min(2 * self.onset + 1, lag) + 1)
+
+    @property
+    def wrong_way(self) -> Floats:
+        """The furthest that each reading first goes against its gain."""
+        return np.where(self.gain > 0, *self.extremes)
 
 
 def line(y: Floats) -> tuple[Floats, Floats]:
@@ -68,8 +73,21 @@ def has_settled(change: Floats, size: float, noise: float) -> bool:
     if drift < _FLAT * size and scatter(half) < np.hypot(1.5 * noise, _FLAT / 2 * size):
         return True
     # A wandering load never lets it look flat, but then most of the change is long past.
-    risen = np.argmax(np.abs(smoothed(change, 3)) > 0.63 * abs(half.mean())) + 3
+    risen = np.argmax(smoothed(change, 3) * half.mean() > 0.63 * half.mean() ** 2) + 3
     return bool(abs(half.mean()) > size / 2 and len(change) > 16 * risen)
+
+
+def settling_time(change: Floats, final: float, noise: float, onset: int) -> int:
+    """Of a change that has settled: from its last sample that is clearly not there yet.
+
+    In noise that is early, so the tail is taken to decay as a lag does, to 2 %.
+    """
+    width = max((len(change) - onset) // 8, 1)
+    band = max(0.05, 3 * noise / np.sqrt(width) / abs(final))
+    away = np.flatnonzero(np.abs(smoothed(change, width) / final - 1) > band)
+    last = (away[-1] if away.size else 0) + width / 2 + 1
+    tail = max(last - onset, width) * 4 / max(-np.log(band), 1.0)
+    return int(min(onset + max(tail, 4), len(change)))
 
 
 def is_ramp(change: Floats) -> bool:
