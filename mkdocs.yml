@@ -19,7 +19,7 @@ plugins:
 nav:
   - index.md
   - Tables: [tables.md, bp.md]
-  - Plants: [identification.md, tuning.md, control.md, learners.md, plants.md]
+  - Plants: [identification.md, tuning.md, control.md, live.md, learners.md, plants.md]
   - Classical networks: [perceptron.md, adaline.md, rbf.md, hopfield.md, tsp.md, competitive.md]
   - In and out: [files.md, export.md, matlab.md, scale.md]
   - Reference: [api.md, performance.md, architecture.md]

@@ -86,9 +86,10 @@ def random_tests(seeds):
     rows = []
     for kind in KINDS:
         *counts, lengths = np.array([first_round(kind, seed) for seed in seeds]).T
-        ends = float(np.median(lengths)), float(lengths.max())
+        ends = float(np.median(lengths)), float(lengths.max()), int((lengths > 15).sum())
         rows.append([kind, *(int(own.sum()) for own in counts), *ends])
     columns = ["plant", "completed", "by pulses", "passed a bound", "median length", "longest"]
+    columns.append("over 15")
     title = f"The first round of a test on {len(seeds)} random plants of each kind"
     return Table(f"{title}, with lengths in settling times", columns, rows)
 

@@ -152,7 +152,9 @@ def test_a_refused_write_counts_as_not_applied(device, describe, controller, tmp
     device.refusing, clock = True, scripted({6: lambda: setattr(device, "refusing", False)})
     options = {"samples": 7, "clock": clock, "operator": Consenting()}
     live_control_job(describe(patience=9), controller, tmp_path, 42, **options)
-    assert logged(tmp_path)["heat"].tolist() == pytest.approx([30] * 6 + [seventh_move(True)], abs=0.06)
+    assert logged(tmp_path)["heat"].tolist() == pytest.approx(
+        [30] * 6 + [seventh_move(True)], abs=0.06
+    )
     assert abs(seventh_move(True) - seventh_move(False)) > 0.2
 
 

@@ -84,7 +84,9 @@ class Envelope:
                 "rest and further inside them, or give the actuator a smaller bump."
             )
 
-    def threatened(self, horizon: float, share: float, way: Floats | None = None, kick: Floats | float = 0.0) -> str:
+    def threatened(
+        self, horizon: float, share: float, way: Floats | None = None, kick: Floats | float = 0.0
+    ) -> str:
         """The reading, if any, that is heading out of this share of its room.
 
         With `way`, only a reading that moves in the direction of its sign there counts.
@@ -102,5 +104,5 @@ class Envelope:
             ahead = level + kick + horizon * np.sign(slope) * sure
             out = ((ahead < low) & (slope < 0)) | ((ahead > high) & (slope > 0))
             if (out := out if way is None else out & (way * slope > 0)).any():
-                return self.names[out.argmax()]
+                return self.names[int(out.argmax())]
         return ""

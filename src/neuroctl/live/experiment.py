@@ -120,7 +120,9 @@ class Experiment:
             self._hold({name: offset}, 1)
             # Until the new move shows, a reading that goes the other way is answering the last.
             early = way if elapsed < own.onset else None
-            if offset and (near := envelope.threatened(own.horizon, _STEP_ROOM, early, -offset * own.wrong_way)):
+            if offset and (
+                near := envelope.threatened(own.horizon, _STEP_ROOM, early, -offset * own.wrong_way)
+            ):
                 self._backed_off(near)
                 self._daring[name] *= 0.6
                 return False
