@@ -188,6 +188,18 @@ def test_what_does_not_match_is_refused_before_any_write(device, describe, contr
     assert device.writes == []
 
 
+def test_a_test_that_cannot_be_safe_is_refused(device, describe, tmp_path):
+    device.holding[0] = 1
+    for temp, heat, message in (
+        (TEMP | {"bounds": [50, 80]}, HEAT, "outside its bounds"),
+        ({"address": 30001, "type": "int16"}, HEAT, r"signals\.temp\.bounds"),
+        (TEMP, HEAT | {"scale": 100}, "too few positions"),
+    ):
+        with pytest.raises(nc.InputError, match=message):
+            live_test_job(describe(temp=temp, heat=heat), tmp_path, operator=Consenting())
+    assert device.writes == []
+
+
 def test_commands_that_only_read_and_one_that_gets_no_yes(auto, device, describe, cli, tmp_path):
     plant = describe().path
     assert "400" in cli("live", "check", plant).out

@@ -45,6 +45,9 @@ class Actuators:
             except ValueError as error:
                 raise self._plant.mistake(f"signals.{name}", str(error)) from None
 
+    def resolution(self, name: str) -> float:
+        return self._plant.signals[name].resolution(self._link.dtype(name))
+
     def observe(self, sample: Sample) -> None:
         """Learn from the mode and the read-backs whether the actuators are still ours."""
         if taken := self._taken(sample):
@@ -111,7 +114,7 @@ class Actuators:
                     break
         for name in () if faults else self._beats:
             signal = self._plant.signals[name]
-            unit = signal.resolution(self._link.dtype(name)) or min(1.0, signal.span)
+            unit = self.resolution(name) or min(1.0, signal.span)
             try:
                 self._send(name, signal.low + unit * (self._beat % (int(signal.span / unit) + 1)))
             except LinkError as error:

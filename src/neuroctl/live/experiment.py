@@ -24,6 +24,7 @@ _FINEST = 5e-4  # Of the bounds: the least noise that is assumed.
 # Shares of the room between rest and a bound: the least and the most that a step aims for, and
 # where it is taken back.
 _MODEST, _BOLD, _STEP_ROOM = 0.3, 0.6, 0.85
+_POSITIONS = 20  # The fewest steps between its limits that an actuator needs.
 _GROWTH = 3.0  # No move is more than this many times the largest so far.
 # Each level as a share of the swing, and its hold as a share of the settling time.
 _STEPS = (1.0, 1.0), (-1.0, 1.0), (1.0, 1.0), (-0.5, 0.4), (0.5, 0.4), (0.0, 0.8)
@@ -52,6 +53,15 @@ class Experiment:
         self.session, self.envelope, self._aims = session, Envelope(session), aims
         self._signals = session.plant.signals
         self.rest = {name: session.values[name] for name in session.plant.driven}
+        for name in self.rest:
+            if (
+                session.actuators
+                and session.actuators.resolution(name) > self._signals[name].span / _POSITIONS
+            ):
+                raise session.plant.mistake(
+                    f"signals.{name}",
+                    "It has too few positions for a small bump. Record a test made by hand instead",
+                )
         self.responses: dict[str, Response] = {}
         self.rounds = self.back_offs = 0
         self._daring = dict.fromkeys(self.rest, 1.0)

@@ -39,7 +39,7 @@ class Response:
     @property
     def wrong_way(self) -> Floats:
         """The furthest that each reading first goes against its gain."""
-        return np.where(self.gain > 0, self.extremes[0], self.extremes[1])
+        return np.asarray(np.where(self.gain > 0, *self.extremes))
 
 
 def line(y: Floats) -> tuple[Floats, Floats]:
