@@ -28,13 +28,14 @@ class Device(ModbusServer):
         super().__init__({}, {}, port)
         self.readings, self.holding = [400] + [0] * 15, [300, 0, 1] + [0] * 13
         self.writes, self.refusing, self.delay = [], False, 0.0
+        self.stores = lambda word: word
 
     async def _handle(self, code, _, address, count, registers, values):
         if values:
             if self.refusing:
                 return ExcCodes.ILLEGAL_VALUE
             self.writes.append((address, *values))
-            self.holding[address : address + count] = values
+            self.holding[address : address + count] = map(self.stores, values)
             return None
         table, delay, self.delay = list(self.readings if code == 4 else self.holding), self.delay, 0
         await asyncio.sleep(delay)

@@ -1,6 +1,8 @@
 """Whole jobs. One run of `auto` gives the model and the controller for the rest."""
 
 import copy
+import os
+import select
 import signal
 import subprocess
 import sys
@@ -8,13 +10,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
-from live_support import HEAT, MODE, TEMP, put, scripted
+from live_support import HEAT, MODE, TEMP, put, scripted, terminal
 
 import neuroctl as nc
+from neuroctl.cli.console import Console
 from neuroctl.live.plant_file import read_plant_file
 from neuroctl.live.serve import ServedPlant
 from neuroctl.live.session import Consenting
@@ -85,6 +89,31 @@ def test_auto_does_not_close_the_loop_on_a_no(auto, controller, tmp_path, monkey
     assert "not closed" in result.verdict
     assert "safe value" in result.verdict
     assert "controlling" not in set(logged(tmp_path)["phase"])
+
+
+@pytest.mark.parametrize(
+    ("step", "error"), [("_identify", MemoryError()), ("_design", nc.InputError("No luck."))]
+)
+def test_a_failure_inside_auto_ends_safely_with_a_report(auto, tmp_path, monkeypatch, step, error):
+    monkeypatch.setattr(live, "worker", ThreadPoolExecutor)
+    monkeypatch.setattr(live, "_identify", lambda *_: nc.load(auto[0] / "model.json"))
+    monkeypatch.setattr(live, step, Mock(side_effect=error))
+    with serving(oven(), tmp_path) as (plant, options):
+        result = live_auto_job(plant, tmp_path, 55, **options).result
+        assert live.live_check(plant).tables[0].rows.count(["heat", "actuator", "5", "5", "good"])
+    assert not result.facts["ok"]
+    assert (str(error) or "MemoryError") in result.verdict
+
+
+def test_keys_pressed_during_the_test_do_not_close_the_loop(monkeypatch):
+    console = Console()
+    console.attach(Mock())
+    with terminal() as (keyboard, path), open(path) as typed:
+        monkeypatch.setattr(sys, "stdin", typed)
+        monkeypatch.setattr(console, "_print", lambda **_: os.write(keyboard, b"n\n"))
+        os.write(keyboard, b"y\n")
+        select.select([typed], [], [])
+        assert not console.confirm("Close the loop?")
 
 
 def test_a_loop_in_automatic_is_tested_by_its_set_point(tmp_path, monkeypatch):
@@ -192,7 +221,7 @@ def test_a_test_that_cannot_be_safe_is_refused(device, describe, tmp_path):
     device.holding[0] = 1
     for temp, heat, message in (
         (TEMP | {"bounds": [50, 80]}, HEAT, "outside its bounds"),
-        ({"address": 30001, "type": "int16"}, HEAT, r"signals\.temp\.bounds"),
+        ({"address": 30001, "type": "int16", "valid": [0, 1300]}, HEAT, r"signals\.temp\.bounds"),
         (TEMP, HEAT | {"scale": 100}, "too few positions"),
     ):
         with pytest.raises(nc.InputError, match=message):

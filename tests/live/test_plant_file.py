@@ -40,6 +40,7 @@ def test_a_mistake_in_a_signal_is_named_by_key(tmp_path, key, change):
     ("key", "link"),
     [
         ("host", {"kind": "modbus-tcp"}),
+        ("host", LINK | {"host": "127.0.0.1:5020"}),
         ("kind", {"kind": "modbus"}),
         ("port", {"kind": "tclab"}),
         ("port", {"kind": "serial", "port": ""}),
@@ -64,10 +65,18 @@ def test_an_actuator_may_not_overlap_another_signal(tmp_path):
         plant_file(tmp_path, LINK, heat=HEAT | {"type": "float32"}, other=other)
 
 
+def test_bounds_that_no_valid_reading_meets_are_refused(tmp_path):
+    with pytest.raises(nc.InputError, match=r"signals\.temp: Give valid, bounds and trip"):
+        plant_file(tmp_path, LINK, temp=TEMP | {"bounds": [200, 800]})
+
+
 def test_a_file_from_notepad_reads_and_a_broken_one_names_its_line(tmp_path):
     path = plant_file(tmp_path, LINK).path
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     assert read_plant_file(path).actuators == ["heat"]
+    path.write_text("dt = 1", encoding="utf-16")
+    with pytest.raises(nc.InputError, match="Save it again"):
+        read_plant_file(path)
     path.write_text("dt = 1\nlink = = 2")
     with pytest.raises(nc.InputError, match="line 2"):
         read_plant_file(path)

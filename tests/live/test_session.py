@@ -8,6 +8,7 @@ import pytest
 from live_support import HEAT, MODE, TEMP, Device, drive, plant_file, put, scripted
 
 import neuroctl as nc
+from neuroctl.live.links.base import RefusedError
 from neuroctl.live.session import Consenting, Session
 from neuroctl.workflows import live_check, live_record_job
 
@@ -66,7 +67,7 @@ def test_hold_leaves_the_last_move(device, describe, tmp_path):
     assert device.writes == [(0, 500), (0, 510)]
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGTSTP"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGTSTP", "SIGUSR1"])
 def test_a_signal_ends_safely(device, describe, tmp_path, name):
     number = getattr(signal, name)
     before = signal.getsignal(number)
@@ -76,7 +77,7 @@ def test_a_signal_ends_safely(device, describe, tmp_path, name):
 
 
 def test_an_exception_ends_safely(device, describe, tmp_path):
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(ZeroDivisionError, match="heat is at its safe value"):
         drive(describe(), tmp_path, {2: lambda: 1 / 0})
     assert device.writes[-1] == SAFE
 
@@ -137,10 +138,40 @@ def test_it_yields_what_someone_else_writes_and_makes_the_rest_safe(device, desc
     assert session.yielded == "someone else wrote heat"
 
 
-def test_it_yields_to_a_program_that_keeps_writing_the_old_value(device, describe, tmp_path):
-    events = dict.fromkeys(range(30), put(device.holding, 0, 300))
-    assert drive(describe(), tmp_path, events, samples=20).yielded
-    assert len(device.writes) == 4
+@pytest.mark.parametrize("most", [300, 450, 515])
+def test_a_device_that_clamps_or_overwrites_is_left_safe(device, describe, tmp_path, most):
+    device.stores = lambda word: min(word, most)
+    session = drive(describe(), tmp_path, samples=20)
+    assert (session.failed, device.writes[-1]) == (True, SAFE)
+    assert f"heat reads back {most / 10:g}" in session.ending
+    assert len(device.writes) <= 8
+
+
+def test_a_device_that_rounds_is_no_other_writer(device, describe, tmp_path):
+    device.stores = lambda word: round(word / 8) * 8
+    session = drive(describe(), tmp_path)
+    assert (session.failed, len(device.writes), device.writes[-1]) == (False, 9, SAFE)
+
+
+def test_a_trip_on_the_return_from_manual_ends_safely(device, describe, tmp_path):
+    plant = describe(temp=TEMP | {"trip": [0, 90]}, heat=HEAT, mode=MODE)
+    events = {1: put(device.holding, 2, 0), 2: put(device.readings, 0, 950)}
+    assert drive(plant, tmp_path, events | {4: put(device.holding, 2, 1)}).failed
+    assert device.writes == [(0, 500), SAFE]
+
+
+def test_the_safe_write_is_not_tried_again_in_manual(device, describe, tmp_path):
+    def refuse_and_go_to_manual(name, raw):
+        tries.append(raw)
+        device.holding[2] = 0
+        raise RefusedError
+
+    plant, tries = describe(timeout=0.5, temp=TEMP, heat=HEAT, mode=MODE), []
+    options = {"writes": ["heat"], "operator": Consenting(), "clock": scripted({})}
+    with Session(plant, tmp_path, **options) as session:
+        session.advance({"heat": 50})
+        session.actuators._link.write = refuse_and_go_to_manual
+    assert (tries, session.failed) == ([50], False)
 
 
 def test_the_heartbeat_changes_at_each_sample(device, describe, tmp_path):

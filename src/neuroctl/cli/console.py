@@ -22,6 +22,21 @@ def status(session: Session) -> str:
     return "  ".join([f"{session.clock.tick * session.plant.dt:.0f} s", session.phase, *cells])
 
 
+def _forget_typing() -> None:
+    """A key that was pressed during a long test is no answer to the question after it."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
 class Console(Operator):
     """It prints from a thread of its own, so a frozen or closed terminal cannot stall the loop."""
 
@@ -50,9 +65,11 @@ class Console(Operator):
         if self._yes:
             return True
         self._asking, answer = True, b""
+        if self._session:
+            _forget_typing()
         self._print(last=f"{question} [y/N] ")
         with suppress(OSError):  # Unbuffered, since a thread in sys.stdin would hold up the exit.
-            while (letter := os.read(sys.stdin.fileno(), 1)) not in (b"", b"\n"):
+            while sys.stdin and (letter := os.read(sys.stdin.fileno(), 1)) not in (b"", b"\n"):
                 answer += letter
         self._asking = False
         return answer.strip().lower() in (b"y", b"yes")
@@ -62,7 +79,7 @@ class Console(Operator):
         while not self._done.wait(_REFRESH):
             if not self._session or self._asking:
                 self._print()
-            elif sys.stderr.isatty():
+            elif sys.stderr and sys.stderr.isatty():
                 self._print(status(self._session)[: shutil.get_terminal_size().columns - 1])
             else:
                 self._print(last="" if count % _EVERY else status(self._session) + "\n")
@@ -75,4 +92,5 @@ class Console(Operator):
             while self._notes:
                 text += self._notes.popleft() + "\n"
             self._width = len(line.encode())
-            print(text + line + last, end="", file=sys.stderr, flush=True)
+            if sys.stderr:
+                print(text + line + last, end="", file=sys.stderr, flush=True)

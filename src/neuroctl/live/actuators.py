@@ -9,13 +9,15 @@ from neuroctl.live.links.base import Link, LinkError, Reader, RefusedError
 from neuroctl.live.plant_file import PlantFile
 from neuroctl.live.sampling import Sample, take_sample
 
-_SAME = 1e-3  # Of the limits: a read-back this close to a move is that move.
-_LAG = 3  # Samples for which a gateway may go on showing an earlier move.
+_SAME = 0.01  # Of the limits: a read-back this close to a move is that move, rounded.
+_LAG = 3  # Samples for which a read-back may fall short of our moves, as through a gateway.
 _TRIES = 10  # Timeouts for which the safe write is tried again.
+_LEFT = "The actuators were left to whoever took them."
 
 
 class Actuators:
-    """We own the actuators from our first write until we yield or release them.
+    """We own the actuators from our first write, or the return from manual, until we yield or
+    release them.
 
     Attributes:
         moves: what is in force, as far as is known.
@@ -36,7 +38,7 @@ class Actuators:
         self._expected: dict[str, list[float]] = {name: [] for name in names}
         self._behind = dict.fromkeys(names, 0)
         self._outages, self._beat = 0, 0
-        self._sighted = self._manual = self._in_doubt = False
+        self._sighted = self._manual = self._in_doubt = self._handed_back = False
 
     def check_fit(self) -> None:
         for name in self.names + self._beats:
@@ -66,14 +68,18 @@ class Actuators:
             self._manual, self.yielded, self._owned = True, "the mode is manual", []
         elif self._manual and modes == self._modes:
             self._note("The mode is automatic again.")
-            self._manual, self.yielded = False, ""
+            self._manual, self.yielded, self._handed_back = False, "", True
         restarted = self._link.outages != self._outages
         for name in self.names if (restarted or not self._owned) and not self.yielded else ():
             if name not in sample.faults and not signals[name].reaches(values[name]):
                 sample.faults[name] = f"{values[name]:g} is outside its limits"
         self._sighted = not sample.faults.keys() & {*self.names, *self._modes}
         known = [name for name in self.names if name not in sample.faults]
-        taken = [name for name in known if name in self._owned and not self._ours(name, values)]
+        taken = [
+            name
+            for name in known
+            if name in self._owned and not self._ours(name, values[name], restarted)
+        ]
         if restarted:
             if not self._sighted:
                 return []
@@ -81,21 +87,40 @@ class Actuators:
         self.resumed = not self._owned or (restarted and bool(taken))
         for name in known if self.resumed else taken:
             self.moves[name], self._expected[name] = values[name], [values[name]]
+            self._behind[name] = 0
+        if self._handed_back and self._sighted and not self.yielded:
+            self._owned, self._handed_back = list(self.names), False
         if restarted and taken:
             self._note("The device is back with other values. Resuming from its read-back.")
         return [] if restarted else taken
 
-    def _ours(self, name: str, values: Mapping[str, float]) -> bool:
+    def _ours(self, name: str, value: float, restarted: bool) -> bool:
         expected, close = self._expected[name], _SAME * self._plant.signals[name].span
-        found = [i for i, own in enumerate(expected) if abs(own - values[name]) <= close]
+        found = [i for i, own in enumerate(expected) if abs(own - value) <= close]
         if not found:
-            return False
-        stale = found[-1] == 0 and abs(self.moves[name] - values[name]) > close
+            # Part of the way to our move is a clamp or a ramp in the device. To take that for
+            # another writer would leave the heater on with nobody in charge.
+            if short := not restarted and min(expected) < value < max(expected):
+                expected[0], self._behind[name] = value, self._behind[name] + 1
+            return short
+        stale = found[-1] == 0 and abs(self.moves[name] - value) > close
         self._behind[name] = self._behind[name] + 1 if stale else 0
         if self._in_doubt and found[-1] == len(expected) - 1:
             self.moves[name] = expected[-1]
-        del expected[: found[-1]]
-        return self._behind[name] <= _LAG
+        expected[: found[-1] + 1] = [value]
+        return True
+
+    @property
+    def stuck(self) -> str:
+        """Which actuator, if any, does not follow our writes."""
+        for name in self._owned:
+            if self._behind[name] > _LAG:
+                return (
+                    f"{name} reads back {self._expected[name][0]:g}, though {self.moves[name]:g} "
+                    "was written. Narrow its limits if the device clamps it, or stop the program "
+                    "that also writes it."
+                )
+        return ""
 
     def write(self, moves: Mapping[str, float]) -> str:
         """Write these moves, hold the others, and say what was not applied."""
@@ -143,7 +168,7 @@ class Actuators:
                 self.observe(take_sample(self._plant, Reader(self._link)))
         if self._owned:
             return self._make_safe()
-        return "The actuators were left to whoever took them." if self._beat else ""
+        return _LEFT if self._beat else ""
 
     def _make_safe(self) -> str:
         if not self._owned:
@@ -154,8 +179,12 @@ class Actuators:
         left, deadline = dict(safe), time.monotonic() + _TRIES * timeout
         while (left := self._unwritten(left)) and time.monotonic() < deadline:
             time.sleep(timeout / 5)
+            if self._now_manual():
+                return _LEFT
         if self._in_doubt and not left:  # A write that timed out may yet have overtaken these.
             time.sleep(timeout)
+            if self._now_manual():
+                return _LEFT
             left = self._unwritten(safe)
         self.moves |= {name: safe[name] for name in owned if name in safe and name not in left}
         if failed := ", ".join(name for name in owned if name in left):
@@ -164,14 +193,24 @@ class Actuators:
                 f"THE SAFE VALUE OF {failed} COULD NOT BE WRITTEN. Make the plant safe by hand."
             )
         else:
-            outcome = " ".join(
-                f"{name} is at its safe value, {safe[name]:g}."
-                if name in safe
-                else f"{name} is held at {self.moves[name]:g}."
-                for name in owned
-            )
+            outcome = " ".join(self._left_at(name, safe.get(name)) for name in owned)
         self._note(outcome)
         return outcome
+
+    def _left_at(self, name: str, safe: float | None) -> str:
+        if safe is None:
+            return f"{name} is held at {self.moves[name]:g}."
+        if self._behind[name] > _LAG:
+            return f"{name} was sent its safe value, {safe:g}. Check that it has gone there."
+        return f"{name} is at its safe value, {safe:g}."
+
+    def _now_manual(self) -> bool:
+        with suppress(Exception):  # If it cannot be known, the safe value is still due.
+            if self._modes:
+                sample, signals = take_sample(self._plant, Reader(self._link)), self._plant.signals
+                known = [name for name in self._modes if name not in sample.faults]
+                return any(sample.values[name] != signals[name].automatic for name in known)
+        return False
 
     def _unwritten(self, values: dict[str, float]) -> dict[str, float]:
         left = {}

@@ -27,14 +27,11 @@ def in_thread(work: Callable[..., T], *arguments: Any) -> Future[T]:
     return future
 
 
-def _leave_ctrl_c_to_the_loop() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
 @contextmanager
 def worker() -> Iterator[Executor]:
     """A process of its own, which shares no lock with the loop and cannot crash it."""
-    pool = ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, initializer=_leave_ctrl_c_to_the_loop)
+    deaf = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is for the loop, even while the worker imports.
+    pool = ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, initializer=signal.signal, initargs=deaf)
     try:
         yield pool
     finally:

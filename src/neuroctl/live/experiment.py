@@ -15,8 +15,9 @@ from neuroctl.live.response import (
     scatter,
     slope_error,
 )
-from neuroctl.live.session import Session
+from neuroctl.live.session import Session, Stop
 from neuroctl.runtime.arrays import Floats
+from neuroctl.runtime.errors import InputError
 
 T = TypeVar("T")
 _REST, _LONGEST_REST = 20, 160  # Samples.
@@ -40,7 +41,8 @@ def check_testable(plant: PlantFile) -> None:
             'that the limits, and give the loop\'s move role = "input"',
         )
     for name in plant.outputs:
-        if not np.isfinite(plant.signals[name].allowed).all():
+        own = plant.signals[name]  # What a sensor can show says nothing of what the plant bears.
+        if not ((own.bounds or own.trip) and np.isfinite(own.allowed).all()):
             raise plant.mistake(
                 f"signals.{name}.bounds", "Give the [low, high] that a test must keep"
             )
@@ -87,6 +89,8 @@ class Experiment:
         self.session.phase = phase
         while not work.done():
             self.idle(work)
+        if (error := work.exception()) and not isinstance(error, InputError):
+            raise Stop(f"{phase.capitalize()} failed with {error!r}.") from error
         return work.result()
 
     def idle(self, work: Future[Any] | None = None) -> None:

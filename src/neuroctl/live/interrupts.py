@@ -6,8 +6,18 @@ from contextlib import contextmanager
 from threading import current_thread, main_thread
 
 # Ctrl-Z is among them, since a suspended loop would leave the heater on.
-_NAMES = "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK"
-SIGNALS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
+_ENDING = (
+    "SIGINT",
+    "SIGTERM",
+    "SIGHUP",
+    "SIGQUIT",
+    "SIGTSTP",
+    "SIGBREAK",
+    "SIGUSR1",
+    "SIGUSR2",
+    "SIGXCPU",
+)
+_IGNORED = "SIGTTIN", "SIGTTOU"  # They suspend a background job that uses its terminal.
 
 
 @contextmanager
@@ -17,8 +27,11 @@ def catching_signals(stop: Callable[[str], None]) -> Iterator[None]:
     def handle(number: int, _: object) -> None:
         stop("Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name)
 
-    ours = SIGNALS if current_thread() is main_thread() else []
-    before = {number: signal.signal(number, handle) for number in ours}
+    before = {
+        number: signal.signal(number, handle if name in _ENDING else signal.SIG_IGN)
+        for name in _ENDING + _IGNORED
+        if (number := getattr(signal, name, None)) and current_thread() is main_thread()
+    }
     try:
         yield
     finally:

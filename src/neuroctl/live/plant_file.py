@@ -105,8 +105,13 @@ def read_plant_file(path: PathLike) -> PlantFile:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not in UTF-8. Save it again with that encoding.") from None
     except ValueError as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}. Mend it there.") from None
+        raise InputError(
+            f"{path} is not TOML: {error}. Put text in straight quotes, and write numbers as 0.5 "
+            "or 17, with no leading zeros. Give each signal its own [signals.NAME] line."
+        ) from None
     top = _checked(_Top, table, path, "")
     try:
         kind = link_class(top.link.get("kind"))

@@ -165,6 +165,8 @@ class Session:
                 self.failed = True
             if isinstance(error, Stop) and error.failed:
                 self.note(reason)
+            elif error and left and not isinstance(error, Stop):
+                error.add_note(left)
         return isinstance(error, Stop)
 
     def stop(self, why: str) -> None:
@@ -192,9 +194,9 @@ class Session:
         """
         self._heed_stop()
         if self.actuators:
-            if tripped := not self.yielded and self._tripped(self.values):
-                self._log(self.clock.tick, self.values, tripped)
-                raise Stop(tripped)
+            if danger := not self.yielded and (self._tripped(self.values) or self.actuators.stuck):
+                self._log(self.clock.tick, self.values, danger)
+                raise Stop(danger)
             unwritten = self.actuators.write(moves)
             self.applied = bool(moves) and not (unwritten or self.fault or self.yielded)
             fault = fault or unwritten

@@ -52,6 +52,8 @@ class Signal(Section):
             raise ValueError('of: Give it with role "setpoint" or "position", and only then')
         if "automatic" in self.model_fields_set and self.role != "mode":
             raise ValueError('automatic: Give it only with role = "mode"')
+        if self.allowed[0] >= self.allowed[1]:
+            raise ValueError("Give valid, bounds and trip some values in common, in scaled units")
         if self.limits is None:
             if self.safe is not None or self.bump or self.role == "heartbeat":
                 raise ValueError("limits: Give [low, high] for a signal that is to be written")

@@ -1,6 +1,7 @@
 """Modbus TCP and RTU."""
 
 import logging
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 from pymodbus.exceptions import ModbusException
 
@@ -116,9 +117,15 @@ class _Modbus(Link):
         self._open = False
 
 
+def _host(host: str) -> str:
+    if not re.fullmatch(r"[\w.%:-]+", host) or host.count(":") == 1:
+        raise ValueError("Give just the name or IP address, and any port under the key port")
+    return host
+
+
 class ModbusTcp(_Modbus):
     class Settings(LinkSettings):
-        host: Annotated[str, Field(min_length=1)]
+        host: Annotated[str, AfterValidator(_host)]
         port: Annotated[int, Field(ge=1, le=65535)] = 502
         unit: Annotated[int, Field(ge=0, le=255)] = 1
 

@@ -12,6 +12,13 @@ T = TypeVar("T")
 HOST = "127.0.0.1"
 
 
+async def _cancel_other_tasks() -> None:
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in others:
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)
+
+
 class Server(ABC):
     """It serves from a thread while it is open as a context. Port 0 stands for any free one."""
 
@@ -34,6 +41,7 @@ class Server(ABC):
         self._end_loop()
 
     def _end_loop(self) -> None:
+        self.call(_cancel_other_tasks())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
