@@ -146,7 +146,8 @@ def test_a_frozen_sensor_is_named_and_the_move_held(kind):
     )
     assert set(statuses[200:]) == {"frozen sensor"}
     assert_array_equal(u[200:], u[199])
-    assert y.max() < 368
+    assert u[-1] == pytest.approx(u[100], abs=0.01)
+    assert y.max() < 362
 
 
 @each_kind
@@ -181,6 +182,42 @@ def test_a_healthy_loop_raises_no_alarm(kind, noise, step):
     rounded = (lambda k, y: step * round(y / step)) if step else None
     statuses = run(designed(kind), r, rounded, feed=feed, meter=lambda k, d: 0.0, noise=noise)[2]
     assert set(statuses) <= {"ok", "outside the logged range"}
+
+
+@each_kind
+def test_a_growing_load_is_no_stuck_valve(kind):
+    k = np.arange(3000)
+    for feed in (k / 60, 12 * np.sin(k / 150)):
+        statuses = run(designed(kind), 350, feed=feed, meter=lambda k, d: 0.0, noise=0.05)[2]
+        assert set(statuses) <= {"ok", "outside the logged range"}
+
+
+@each_kind
+@pytest.mark.parametrize("report", [lambda u: 0.0, lambda u: u + 12])
+def test_a_failed_read_back_is_named_and_moves_nothing(kind, report):
+    controller, twin = designed(kind), designed(kind)
+    for own in (controller, twin):
+        own.reset([50, 0], 350)
+    for y in np.random.default_rng(0).normal(350, 0.3, 200):
+        controller.read_back(report(controller.u))
+        assert controller.step(350, y) == twin.step(350, y)
+    assert controller.status == "actuator does not respond"
+
+
+@pytest.mark.parametrize("kind", ["predictive", "pid"])
+def test_a_flow_that_an_interlock_has_stopped_is_believed(kind):
+    flow = nc.Plant(lambda x, u: 0.1 * x + 1.8 * u, lambda x: x.round(1), 100.0, 50.0)
+    u = staircase(400, 45, 55, (5, 30))
+    readings = flow.simulate(u) + np.random.default_rng(0).normal(0, 0.1, 400)
+    controller = nc.design(nc.identify(nc.Log(u, readings)), kind, (0, 100))
+    controller.reset(*(start := flow.reset()))
+    y = start[1]
+    for k in range(400):
+        move = controller.step(100, y)
+        if 50 <= k < 100:
+            controller.override(move := 0.0)
+        y = flow.step(move)
+    assert y == pytest.approx(100, abs=0.5)
 
 
 @each_kind

@@ -23,7 +23,7 @@ def test_import_and_help_load_no_heavy_library():
 
 
 def test_a_control_loop_needs_no_table_or_plot_library():
-    code = MODEL + "nc.design(model, limits=(0, 1)).step(1.0, 0.0)\n"
+    code = MODEL + "c = nc.design(model, limits=(0, 1))\nc.reset(0, 0)\nc.step(1.0, 0.0)\n"
     assert run_python(code + LOADED).strip() == "['numba', 'numpy', 'scipy']"
 
 

@@ -70,6 +70,14 @@ class Safety:
         own = slice(n_d, n_d + len(channels.controlled))
         clamps[:, own] = bounds(self.setpoint_limits, channels.controlled, "setpoint_limits")
         rate[own] = per_signal(self.setpoint_rate, channels.controlled, "setpoint_rate", np.inf)
+        low, high = channels.ranges[:, len(moves) :]
+        if np.any(
+            (valid[0] > np.minimum(high, clamps[1])) | (valid[1] < np.maximum(low, clamps[0]))
+        ):
+            raise InputError(
+                f"valid is {self.valid!r}, which leaves out all logged values or all allowed "
+                "set-points. Give the range of a sound sensor."
+            )
         if not (rate > 0).all():
             raise InputError(f"setpoint_rate is {self.setpoint_rate!r}. Give a change above 0.")
         levels, dwell = (

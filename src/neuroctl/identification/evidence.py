@@ -201,7 +201,7 @@ def _overstates_drift(fit: ProcessFit, runs: Sequence[Run], arx: Floats) -> bool
 
     That drift then stands in for dynamics which the fit lacks, such as a slow tail.
     """
-    claimed = np.sqrt(fit.drift * fit.log.y.size / 6)  # A random walk's spread about its mean.
+    claimed = fit.wander
     if fit.kind != SELF_REGULATING or claimed < _SLIGHT:
         return False
     left = min(size_of(arx), size_of(free_run_errors(output_error(fit).fitted(), runs)))

@@ -54,7 +54,8 @@ def logged_settings(log: Log, move: int, output: int) -> Settings | None:
     free[np.cumsum([len(run.y) for run in log.runs[:-1]], dtype=int)] = False
     r, y = np.nan_to_num([r - np.nanmean(y), y - np.nanmean(y)])
     span, stretch = int(np.clip(len(u) // 100, 1, _SPAN)), np.cumsum(~free)
-    rows = np.flatnonzero((stretch[span:] == stretch[:-span]) & free[:-span])
+    new = np.diff(y, prepend=np.inf) != 0  # A value held in a dead band is not what the law read.
+    rows = np.flatnonzero((stretch[span:] == stretch[:-span]) & (free & new)[:-span] & new[span:])
     if rows.size < _FEWEST:
         return None
 

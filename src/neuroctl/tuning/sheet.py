@@ -249,7 +249,7 @@ class TuningSheet(Summarised):
                 gain, phase, delay, ms = margins(S, w)
                 cells = [abs(own.kc), own.ti, own.td, own.tf] if case == "nominal" else [np.nan] * 4
                 stable = (
-                    comes_to_rest(self.analysis, own.pid(self.analysis.channels))
+                    comes_to_rest(self.tuned.scenarios, own.pid(self.analysis.channels))
                     if name in _UNTRIED
                     else True
                 )
@@ -273,6 +273,11 @@ class TuningSheet(Summarised):
             measures = {
                 "set-point step: IAE": step.iae * dt,
                 "set-point step: overshoot, %": step.overshoot,
+                "the same with the set-point weight": self.steps(
+                    own, self.setpoint_weight if name == "new" else 1.0
+                )
+                .halves()[0]
+                .overshoot,
                 "load step: IAE": load.iae * dt,
                 "load step: largest error": float(np.abs(load.r - load.y).max()),
                 "both steps: valve travel": step.travel + load.travel,

@@ -63,6 +63,13 @@ def tune(
     speed, width = positive_number("speed", speed), np.ptp(bounds(span, ["the reading"], "span"))
     given = None if present is None else given_settings(present, 1.0)
     model, log = (identify(source), source) if isinstance(source, Log) else (source, log)
+    if log is not None and (log.input_names, log.output_names) != (
+        model.signals.inputs,
+        model.signals.outputs,
+    ):
+        raise InputError(
+            "The log does not have the model's signals. Give the one that it came from."
+        )
     channels = _loop_channels(model, limits, manipulated, controlled)
     if faults := model_faults(model):
         raise UnsafeError(

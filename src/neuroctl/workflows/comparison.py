@@ -100,6 +100,7 @@ def robustness(
     controllers: Mapping[str, Controller],
     reference: Floats,
     analysis: PlantAnalysis,
+    preview: bool = False,
 ) -> tuple[Table, dict[str, str]]:
     """Run each loop again on a noise-free `plant(gain, extra delay)` that is not as modelled.
 
@@ -115,7 +116,7 @@ def robustness(
     for kind, controller in controllers.items():
         scores, restless = [], []
         for case, change in cases.items():
-            result = closed_loop(plant(*change), copy.copy(controller), longer)
+            result = closed_loop(plant(*change), copy.copy(controller), longer, preview=preview)
             y, u = result.y.reshape(longer.shape), result.u.reshape(len(longer), -1)[-dwell:]
             to_and_fro = np.abs(np.diff(u, axis=0)).sum(axis=0) - np.abs(u[-1] - u[0])
             scores.append(np.abs(r - y[: len(r)]).sum(axis=0) * (controller.dt or 1.0))

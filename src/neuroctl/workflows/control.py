@@ -143,7 +143,7 @@ def control_job(
         for k, c in controllers.items()
     }
     first, controller = next(iter(controllers.items()))
-    changed, warnings = robustness(plant, controllers, results[first].r, analysis)
+    changed, warnings = robustness(plant, controllers, results[first].r, analysis, known)
     if known and isinstance(controller, MPC):
         notes.append(
             "The predictive controller was told the coming set-points. To do the same on the "

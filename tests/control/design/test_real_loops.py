@@ -100,6 +100,15 @@ def test_friction_does_not_turn_the_sign(kind):
     assert result.y[-50:].mean() == pytest.approx(0.2, abs=0.01)
 
 
+@both
+@pytest.mark.parametrize(("pole", "gain", "delay"), [(1.0, 0.015, 20), (np.exp(1 / 15), 0.07, 4)])
+def test_a_late_plant_that_does_not_settle_keeps_its_integral_action(kind, pole, gain, delay):
+    controller = nc.design(known_model([pole], [0] * delay + [gain]), kind, (-50, 50))
+    plant = nc.Plant(lambda x, u: pole * x + gain * u, lambda x: x, 0.0, 0.0, delay=delay, load=1.0)
+    y = nc.closed_loop(plant, controller, np.zeros(60 * delay)).y
+    assert abs(y[-1]) < 0.05 * np.abs(y).max()
+
+
 def level(**options):
     def update(x, u):
         return x[0] + (u[0] - 50 - x[0]) / 2, x[1] - x[0] / 60

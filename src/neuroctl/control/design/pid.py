@@ -10,6 +10,9 @@ from neuroctl.control.pid import PID, Gains
 from neuroctl.runtime.arrays import Floats
 
 _GAINS, _RESETS = (0.1, 0.3, 1.0), (0.3, 1.0, 3.0)  # Starts, as factors on the textbook PI's.
+# The integral time is at most so many times the textbook's, on a plant that settles and on others.
+# It is at least a sample, or else the way in which a block integrates would change its margins.
+_LONGEST_RESETS = 30.0, 3.0
 _CALLS = 30  # For each setting, in each of two searches.
 # The filter time over the derivative time. PID blocks commonly allow 1/20 to 1.
 _FILTERS = 0.05, 1.0
@@ -43,6 +46,7 @@ def _search(scenarios: Scenarios, kind: str, pi: Gains | None) -> tuple[Gains, f
     )
     kp = kp * scale[analysis.moves][pairs] / scale[analysis.controlled]
     td = np.array([t.dead_time / 4 for t in tangents])
+    longest = ti * np.where([own.lag < np.inf for own in tangents], *_LONGEST_RESETS) + 1
     if pi:
         kp, ti = pi.gains[:, 0], pi.gains[:, 0] / pi.gains[:, 1]
     pid = PID.of(analysis.channels, Gains(np.zeros((pairs.size, 3)), pairs, np.zeros(pairs.size)))
@@ -52,7 +56,7 @@ def _search(scenarios: Scenarios, kind: str, pi: Gains | None) -> tuple[Gains, f
         gain, reset, *rest = np.exp(logs.clip(-9, 9).reshape(-1, pairs.size))
         lead = td * rest[0].clip(_DERIVATIVES[0]) if rest else 0 * td
         lag = lead * (rest[1] / 2).clip(*_FILTERS) if rest else lead
-        reset = ti * np.minimum(reset, _RESETS[-1] ** 2)
+        reset = np.clip(ti * reset, 1, longest)
         return (kp * gain)[:, None] * np.column_stack([0 * td + 1, 1 / reset, lead]), lag / (
             1 + lag
         )

@@ -33,6 +33,7 @@ _PROCESS_NOISE = 0.3  # As a share of the disturbance's, to start from.
 _START = 0.15, 0.3, 0.6
 _STRIDES = 1.5, 1.0, 1.5, 0.5  # In the logarithms of penalty, both noises and the set-point's lag.
 _AT_REST = 0.05  # The weight on spare inputs, beside that of the outputs on a move of their size.
+_ALERT = 2.0  # The logarithm of a factor on the estimator's speed, for levels in zones.
 _ZONE_MARGIN = 0.03  # Of its width. With three noise deviations, it keeps readings inside a zone.
 
 
@@ -173,7 +174,9 @@ def tune_predictive(
         return scenarios.score_in_place(MPC.of(channels, plan(logs)))
 
     best = np.zeros(free.sum())
-    if not analysis.averaging:  # There, the zone has set the pace.
+    if analysis.averaging:  # The zone has set the pace. A load must still be seen in good time.
+        best = (np.array([0.0, _ALERT, 0, 0]) / _STRIDES)[free] * (wishes.estimator_speed is None)
+    else:
         best = simplex_search(score, best, 1.0, _CALLS[int(heavy)] * best.size)
     tuned = replace(plan(best), iterations=wishes.iterations)
     return _with_zones(analysis, tuned, wishes), review(scenarios, MPC.of(channels, tuned))

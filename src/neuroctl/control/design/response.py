@@ -6,7 +6,7 @@ import numpy as np
 
 from neuroctl.runtime.arrays import Floats
 
-_RAMP = 1.4  # A response that grows by this factor in its second half is not settling.
+_RAMP = 0.5  # A response that still has this share of its steepest slope is not settling.
 _FADED = 0.3  # One that ends below this share of its peak is judged by the peak.
 _SHARES = 1 - np.exp(
     [-1.0, -2.0]
@@ -37,10 +37,6 @@ class Tangent(NamedTuple):
         return 1 / (self.slope * time), min(self.lag, 4 * time)
 
 
-def is_ramp(step: Floats) -> bool:
-    return bool(abs(step[-1]) > _RAMP * abs(step[len(step) // 2]) > 0)
-
-
 def tangent(step: Floats, growth: float = 1.0) -> Tangent:
     """`step` starts at sample 1. An unstable pole of this `growth` is taken for an integrator."""
     step = np.append(0.0, step)
@@ -53,7 +49,7 @@ def tangent(step: Floats, growth: float = 1.0) -> Tangent:
     steepest = int(np.argmax(rates >= 0.98 * rates.max()))
     rate = max(float(rates[steepest]), 1e-300)
     dead_time = max(steepest - share[steepest] / rate, 0.0)
-    if growth > 1 or is_ramp(step):
+    if growth > 1 or rates[-1] > _RAMP * rate:
         return Tangent(rate * final, np.inf, dead_time + 1)
     first, second = np.interp(_SHARES, np.maximum.accumulate(share), np.arange(share.size))
     lag = max(min(second - first, 1 / rate), 0.5)

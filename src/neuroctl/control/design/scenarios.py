@@ -35,6 +35,12 @@ _MS, _MS_POWER = 1.6, 0.7  # The bound at a speed of 1, and how its excess over 
 _PLAUSIBLE_MS = 1.5  # The excess allowed on plausible models, over that on the nominal one.
 _STRICTNESS = 5.0  # Powers of Ms over its bound, steep enough that no gain in error pays for it.
 _MEMBERS = 50, 12  # Of the ensemble, in tuning one loop and several.
+# An unstable pole p with a dead time L forces Ms up, by about this power of exp(p L) past a little.
+_FORCED_MS, _LITTLE = 1.5, 0.05
+_SLOWEST_FADING = (
+    0.98  # In a quarter of a dwell. An offset then costs as much as twelve more dwells.
+)
+_RUNAWAY = 2.0  # A set-point step that ends so many times as far away as it began is unstable.
 _WORST = 10.0  # An error or a move of so many ranges is a runaway, whatever its size.
 _ROLES = "manipulated", "disturbances", "controlled", "measured"
 
@@ -121,7 +127,9 @@ class Scenarios:
         # Errors that linger count more, which rules out slow tails and lasting oscillation.
         self._lateness = 1 + 2 * np.linspace(0, 1, analysis.dwell) ** 2
         excess = (_MS - 1) * analysis.speed**_MS_POWER
-        self.ms, self.worst_ms = 1 + excess, 1 + _PLAUSIBLE_MS * excess
+        late = np.log(analysis.growth) * max(own.dead_time for own in analysis.tangents)
+        forced = float(np.exp(_FORCED_MS * max(late - _LITTLE, 0)))
+        self.ms, self.worst_ms = forced * (1 + excess), forced * (1 + _PLAUSIBLE_MS * excess)
         self._plausible = self.plausible(_MEMBERS[count * analysis.n_mv > 1])
 
     def plausible(self, count: int) -> Plausible:
@@ -174,7 +182,9 @@ class Scenarios:
         span = analysis.user_span[:count]
         errors = np.fmin(np.abs(test.r - test.outputs[:, :count]), _WORST * span) @ self._weights
         jitter = spread(np.eye(count) - loop.sensitivity) * span @ self._weights
-        errors = errors.reshape(2, -1) @ self._lateness + jitter * analysis.dwell / 2
+        halves = errors.reshape(2, -1)
+        errors = halves @ self._lateness + _tails(halves) * self._lateness[-1]
+        errors += jitter * analysis.dwell / 2
         moves = np.fmin(np.abs(np.diff(test.moves, axis=0)) / analysis.user_reach, _WORST)
         restless = spread(loop.effort * (1 - np.exp(-1j * w))[:, None, None]).sum()
         samples = _NOISY * analysis.dwell
@@ -187,7 +197,17 @@ class Scenarios:
         peaks = np.sort(self._plausible.peaks(point.plant, loop.sensitivity))
         worst = peaks[(np.array([0.85, 0.95]) * len(peaks)).astype(int)]
         excess = np.log(np.maximum(worst / self.worst_ms, 1)).mean()
+        if not halves[0, -1] < _RUNAWAY * np.abs(point.sizes) @ self._weights:
+            return float(cost), float(2 * np.log(UNSTABLE))  # Its Ms means nothing.
         return float(cost), float(np.log(max(loop.ms / self.ms, 1)) + excess)
+
+
+def _tails(errors: Floats) -> Floats:
+    """The sum of each row's errors beyond its end, if they go on fading as in its last half."""
+    quarter = errors.shape[1] // 4
+    before, last = errors[:, -2 * quarter :].reshape(-1, 2, quarter).sum(axis=2).T
+    fading = np.fmin(last / before, _SLOWEST_FADING)
+    return np.asarray(last * fading / (1 - fading))
 
 
 def simplex_search(

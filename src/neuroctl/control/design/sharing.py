@@ -23,6 +23,8 @@ def opposed_pairs(
     """
     places = {name: i for i, name in enumerate(channels.manipulated)}
     pairs: list[tuple[int, int, float]] = []
+    if not (given is None or isinstance(given, list | tuple)):
+        given = [given]
     if (
         given is not None
         and np.shape(np.array(given, object)) == (2,)
@@ -34,7 +36,7 @@ def opposed_pairs(
             set(names) <= set(places) and len(places) - len(pairs) > len(gains)
         ):
             continue
-        if isinstance(names, str) or len(set(names)) != 2:
+        if not isinstance(names, list | tuple) or len(set(names)) != 2:
             raise InputError(f'opposed is {given!r}. Give pairs of inputs, as [("heat", "cool")].')
         a, b = (choose("input to move named", name, places) for name in names)
         ratio = float(-gains[:, a] @ gains[:, b] / (gains[:, a] @ gains[:, a] + 1e-300))

@@ -47,13 +47,11 @@ def make_room(a: Floats, m: Floats, i: int, held: float) -> None:
 def lagging(a: Floats, m: Floats, i: int) -> bool:
     """Whether the read-back, or the overrides, have long failed to follow the moves.
 
-    The move is then kept near the read-back, so that it does not wind up.
+    That never changes the move, since the read-back may be what has failed.
     """
     position, slack = m[POSITION, i], a[SLACK, i]
     behind = position != NONE and abs(m[SENT, i] - position) > slack
     m[LAGGING_FOR, i] = m[LAGGING_FOR, i] + 1 if behind else 0.0
-    if m[LAGGING_FOR, i] > a[PATIENCE, i]:
-        m[ROOM_LOW, i], m[ROOM_HIGH, i] = position - 2 * slack, position + 2 * slack
     if m[OVERRIDDEN, i] == 0:
         m[IGNORED, i] = m[IGNORED_FOR, i] = 0.0
     ignored = abs(m[IGNORED, i]) > _IGNORED * slack

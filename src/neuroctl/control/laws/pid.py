@@ -261,8 +261,6 @@ def pid_step(shell: Shell, p: Loops) -> int:
         return commit(shell, status)
     if shell.started[0] == 0.0:
         pid_reset(shell, p)
-    for i in range(shell.proposal.size):
-        shell.proposal[i] = shell.held[i]
     for j in range(p.pairs.size):
         memory, r, y = p.memory[j], shell.r[j], shell.y[j]
         if age(shell, j) == 0:

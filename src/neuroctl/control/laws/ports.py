@@ -23,6 +23,7 @@ from neuroctl.control.laws.actuators import (
 )
 from neuroctl.control.laws.sensors import (
     AGE,
+    ANSWERED,
     GAP,
     GOOD,
     LAST_GAP,
@@ -34,7 +35,18 @@ from neuroctl.control.laws.sensors import (
     VALID_HIGH,
     VALID_LOW,
 )
-from neuroctl.control.laws.shell import BAD_FOR, HIGH, KNOWN, LAST, LEAST, LOW, MOST, Shell, clip
+from neuroctl.control.laws.shell import (
+    BAD_FOR,
+    HIGH,
+    KNOWN,
+    LAST,
+    LEAST,
+    LOW,
+    MOST,
+    Shell,
+    clip,
+    drive,
+)
 from neuroctl.runtime.arrays import Floats, Ints
 
 # Nothing here is compiled, only translated, so it can be handed the bound kernels of a law.
@@ -63,6 +75,7 @@ def _clear(shell: Shell) -> None:
         h[GOOD, column] = h[SETPOINT, column] = h[LAST_GAP, column] = NONE
         h[STILL_AT, column] = NONE
         h[USUAL_GAP, column], h[AGE, column] = shell.sensors[GAP, column], 1.0
+        h[ANSWERED, column] = drive(shell, column)
     for i in range(shell.d.size):
         h[GOOD, i] = h[RAW, i] = shell.held[n_mv + i]
     for i in range(n_mv):
@@ -174,6 +187,8 @@ def override(shell: Shell, applied: Floats) -> None:
             m[OWED, i], m[OVERRIDDEN, i] = 0.0, 1.0
             make_room(shell.actuators, m, i, applied[i])
             _start_dwell(shell, i)
+            for j in range(shell.r.size if abs(m[IGNORED, i]) > shell.actuators[SLACK, i] else 0):
+                shell.history[SETPOINT, shell.d.size + j] = NONE  # In manual, a ramp waits.
     if shell.alarm[KNOWN] == 0:
         _clear(shell)
         shell.alarm[KNOWN] = 1.0

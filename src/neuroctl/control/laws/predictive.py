@@ -24,21 +24,19 @@ from neuroctl.control.laws.qp import (
     excess,
     minimise,
 )
-from neuroctl.control.laws.sensors import NONE, approach
+from neuroctl.control.laws.sensors import NONE
 from neuroctl.control.laws.shell import (
     BAD_READING,
     FAILED,
     HIGH,
-    LEAST,
     LOW,
-    MOST,
     OUTPUT_LIMIT,
     RATE,
     Shell,
     age,
     clip,
     commit,
-    nearest_turn,
+    reachable,
     screen_each,
 )
 from neuroctl.network.simd import clear, copy
@@ -223,12 +221,10 @@ def _total_cost(held: Floats, o: Observer, p: Planner, q: QP) -> float:
 def _aim(shell: Shell, o: Observer, p: Planner, q: QP, preview: bool) -> None:
     """Scale the coming set-points, and keep them plausible and within the output limits."""
     for j in range(shell.r.size):
-        at, target = shell.held.size + j, shell.r[j]
+        target = shell.r[j]
         for t in range(len(p.targets) if preview else 1):
-            target = nearest_turn(shell, j, p.targets[t, j] if preview else target)
-            target = clip(target, shell.ranges[LEAST, at], shell.ranges[MOST, at])
             if preview:
-                target = approach(shell.sensors, shell.history, shell.d.size + j, target, t + 1.0)
+                target = reachable(shell, j, p.targets[t, j], t + 1.0)
             target = clip(scaled(o, o.measured[j], target), q.soft[FLOOR, j], q.soft[CEILING, j])
             p.targets[t, j] = target
         if preview:  # The plan itself smooths what it sees coming.

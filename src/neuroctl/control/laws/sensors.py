@@ -22,10 +22,14 @@ CHANGE, SIZE = 7, 8  # The last change of the reading, and the usual size of one
 TURNING, NOISY, SAME = range(9, 12)  # How often it turns, that at its last change, and repeats.
 FROZEN_DRIVE, FROZEN_FOR, STILL_AT, STILL_DRIVE, STILL_FOR = range(12, 17)
 SETPOINT = 17  # As the law was last given it.
-HISTORY = 18
+ANSWERED = 18  # The drive that the good readings have had time to show.
+HISTORY = 19
 
 _LONGEST_SPIKE = 3
 _SURPRISE = 8.0  # White noise never changes by this many times its mean change.
+_SETTLED = 5.0  # A move's effect grows to at most about this many times its first answer.
+_FLAT = 0.05  # A reading that changes by less of its usual change is a constant.
+_PAUSES = 4.0  # Waits for which a move is held before its actuator is blamed.
 _MEMORY = 32.0  # Readings over which the noise is judged.
 _NOISY = 0.2  # White noise turns at two readings of three, and a quiet sensor at under one in ten.
 _REPEATS = 12.0  # A noisy sensor does not rest for this many times its usual wait for a turn.
@@ -53,22 +57,28 @@ def overdue(h: Floats, j: int) -> bool:
 
 
 @inlined
-def believable(s: Floats, h: Floats, j: int, value: float) -> bool:
-    """A jump is believed once it has lasted, unless it is to a constant far outside the log."""
+def believable(s: Floats, h: Floats, j: int, value: float, drive: float) -> bool:
+    """A jump is believed once it has lasted, unless it is to a constant far outside the log.
+
+    One that the moves account for, as after an interlock or an outage, is believed at once.
+    """
     far = not s[FAR_LOW, j] <= value <= s[FAR_HIGH, j]
     most = min(s[JUMP, j], (s[FAR_HIGH, j] - s[FAR_LOW, j]) / 2) if far else s[JUMP, j]
     most = max(most * h[USUAL_GAP, j], _SURPRISE * h[SIZE, j])
     step, away = value - h[RAW, j], h[RAW, j] - h[GOOD, j]
     h[RAW, j] = value
-    if h[GOOD, j] == NONE or abs(value - h[GOOD, j]) <= most:
+    change, pushed = value - h[GOOD, j], _SETTLED * (drive - h[ANSWERED, j])
+    steady = abs(step) <= _FLAT * h[SIZE, j]
+    explained = not steady and change * change < change * pushed
+    if h[GOOD, j] == NONE or abs(change) <= most or explained:
         return True
     onward = 0 < step * away < 3 * away * away  # As in a runaway, and unlike another fault code.
     h[SUSPECT, j] = 1.0 if far and abs(step) > most and not onward else h[SUSPECT, j] + 1
-    return bool(h[SUSPECT, j] > _LONGEST_SPIKE and not (far and step == 0))
+    return bool(h[SUSPECT, j] > _LONGEST_SPIKE and not (far and steady))
 
 
 @inlined
-def accept(h: Floats, j: int, value: float) -> None:
+def accept(s: Floats, h: Floats, j: int, value: float, drive: float) -> None:
     """Take a reading into the history, with what it shows of the sensor's noise."""
     change = 0.0 if h[GOOD, j] == NONE else value - h[GOOD, j]
     turned = 1.0 if change * h[CHANGE, j] < 0 else 0.0
@@ -77,6 +87,7 @@ def accept(h: Floats, j: int, value: float) -> None:
     if change != 0:
         h[SIZE, j] += (abs(change) - h[SIZE, j]) / _SURPRISE
         h[CHANGE, j], h[NOISY, j], h[SAME, j] = change, h[TURNING, j], 0.0
+    h[ANSWERED, j] += (drive - h[ANSWERED, j]) / s[WAIT, j]
     h[GOOD, j], h[SUSPECT, j] = value, 0.0
 
 
@@ -95,28 +106,28 @@ def frozen(s: Floats, h: Floats, j: int, drive: float) -> bool:
 
 
 @inlined
-def unanswered(s: Floats, h: Floats, j: int, drive: float) -> bool:
-    """Whether the moves have gone a long way against an error, and left it just as it was.
+def unanswered(s: Floats, h: Floats, j: int, drive: float) -> float:
+    """For how long the moves have stood a long way against an error, and left it just as it was.
 
-    Outside the logged range nothing is known of dead zones, and so nothing is said.
+    Past 0 the move should pause: a growing load looks the same, but then moves the reading.
+    Past 1 the actuator is at fault. Outside the log, where dead zones may lie, it is never so.
     """
     error = h[SETPOINT, j] - h[STILL_AT, j]
     band = max(_SCATTER * h[SIZE, j], _PROGRESS * abs(error))
     gone = drive - h[STILL_DRIVE, j] if error > 0 else h[STILL_DRIVE, j] - drive
-    still = abs(h[GOOD, j] - h[STILL_AT, j]) <= band and abs(error) > _CLEAR / 2 * h[SIZE, j]
+    still = abs(h[GOOD, j] - h[STILL_AT, j]) <= band < abs(error)
     if not (still and s[EDGE_LOW, j] <= h[GOOD, j] <= s[EDGE_HIGH, j]):
         h[STILL_AT, j], h[STILL_DRIVE, j] = h[GOOD, j], drive
         gone = 0.0
     least = 0.0 if h[STILL_FOR, j] > s[WAIT, j] else max(s[TRAVEL, j], 2 * band)
     h[STILL_FOR, j] = h[STILL_FOR, j] + 1 if gone > least else 0.0
-    return bool(h[STILL_FOR, j] > s[WAIT, j])
+    return float((h[STILL_FOR, j] / s[WAIT, j] - 1) / _PAUSES)
 
 
 @inlined
 def approach(s: Floats, h: Floats, j: int, wanted: float, samples: float) -> float:
-    """How far the set-point may get in so many samples: clamped, ramped, slow beyond the log."""
+    """How far the set-point may get in so many samples: ramped, and slowly beyond the log."""
     now, ramp, creep = h[SETPOINT, j], samples * s[RAMP, j], samples * s[CREEP, j]
-    wanted = max(min(wanted, s[HIGHEST, j]), s[LOWEST, j])
     highest = min(max(s[EDGE_HIGH, j], now, h[GOOD, j]) + creep, now + ramp)
     lowest = max(min(s[EDGE_LOW, j], now, h[GOOD, j]) - creep, now - ramp)
     return float(max(min(wanted, highest), lowest))

@@ -22,7 +22,10 @@ from neuroctl.control.laws.actuators import (
 from neuroctl.control.laws.sensors import (
     AGE,
     EFFECTS,
+    FROZEN_DRIVE,
     GOOD,
+    HIGHEST,
+    LOWEST,
     MAIN,
     NEEDED,
     NONE,
@@ -51,8 +54,16 @@ STATUS_TABLE = (
     ("OUTPUT_LIMIT", "output limit cannot be met", "A limit is passed. The move is a compromise."),
     ("OUTSIDE", "outside the logged range", "Outside the logged range the model is a guess."),
     ("BAD_METER", "bad disturbance reading", "Feedforward has stopped. Feedback goes on."),
-    ("FROZEN", "frozen sensor", "A noisy reading has stopped changing. It counts as bad."),
-    ("STUCK", "actuator does not respond", "The move goes no further."),
+    (
+        "FROZEN",
+        "frozen sensor",
+        "A noisy reading has stopped changing. Moves made since are undone.",
+    ),
+    (
+        "STUCK",
+        "actuator does not respond",
+        "The moves do not show in the reading or in the read-back.",
+    ),
     ("LOST", "bad reading for too long", "The move is the safe one, or is held if there is none."),
     ("NOT_RESET", "not reset", "The present move is unknown. Do not apply this one."),
 )
@@ -125,6 +136,24 @@ def age(shell: Shell, j: int) -> float:
 
 
 @inlined
+def drive(shell: Shell, column: int) -> float:
+    """The sum of the moves in force, each times its effect on a signal."""
+    total = 0.0
+    for i in range(shell.proposal.size):
+        total += shell.sensors[EFFECTS + i, column] * shell.held[i]
+    return total
+
+
+@inlined
+def reachable(shell: Shell, j: int, r: float, samples: float) -> float:
+    """As much of set-point j as the law may aim at, so many samples from now."""
+    s, column, at = shell.sensors, shell.d.size + j, shell.held.size + j
+    r = nearest_turn(shell, j, clip(r, s[LOWEST, column], s[HIGHEST, column]))
+    r = clip(r, shell.ranges[LEAST, at], shell.ranges[MOST, at])
+    return approach(s, shell.history, column, r, samples)
+
+
+@inlined
 def _read(shell: Shell, column: int) -> bool:
     """Take in one disturbance or reading. False if it is bad, and not merely yet to come."""
     s, h, j = shell.sensors, shell.history, column - shell.d.size
@@ -138,11 +167,11 @@ def _read(shell: Shell, column: int) -> bool:
         return False
     if j >= 0:
         shell.y[j] = value = nearest_turn(shell, j, value)
-    if not believable(s, h, column, value):
+    if not believable(s, h, column, value, drive(shell, column)):
         return False
     if j >= 0:
         shell.angles[LAST, j] = value
-    accept(h, column, value)
+    accept(s, h, column, value, drive(shell, column))
     h[AGE, column] = samples
     return True
 
@@ -170,14 +199,12 @@ def _govern(shell: Shell, found: int) -> int:
         column, at = shell.d.size + j, shell.held.size + j
         if not np.isfinite(shell.r[j]):
             return BAD_READING
-        r = nearest_turn(shell, j, shell.r[j])
+        r = shell.r[j]
         if found == OK and not shell.ranges[LOW, at] <= r <= shell.ranges[HIGH, at]:
             found = OUTSIDE
-        r = clip(r, shell.ranges[LEAST, at], shell.ranges[MOST, at])
         if shell.history[SETPOINT, column] == NONE:
             shell.history[SETPOINT, column] = shell.history[GOOD, column]
-        r = approach(shell.sensors, shell.history, column, r, 1.0)
-        shell.r[j] = shell.history[SETPOINT, column] = r
+        shell.r[j] = shell.history[SETPOINT, column] = reachable(shell, j, r, 1.0)
     return found
 
 
@@ -189,20 +216,28 @@ def _watch(shell: Shell, found: int) -> int:
         if lagging(shell.actuators, shell.drives, i):
             found = STUCK
     for j in range(shell.y.size):
-        column, drive = shell.d.size + j, 0.0
-        for i in range(shell.proposal.size):
-            drive += s[EFFECTS + i, column] * shell.held[i]
-        if frozen(s, h, column, drive):
+        column = shell.d.size + j
+        pushed, main = drive(shell, column), int(s[MAIN, column])
+        if frozen(s, h, column, pushed):  # What was done since then answered a false reading.
+            blind = (
+                (pushed - h[FROZEN_DRIVE, column]) / s[EFFECTS + main, column]
+                if s[EFFECTS + main, column] != 0
+                else 0.0
+            )
+            shell.proposal[main] = shell.held[main] - blind
             return FROZEN
-        if j < shell.r.size and unanswered(s, h, column, drive):
-            found, main = STUCK, int(s[MAIN, column])
+        delay = unanswered(s, h, column, pushed) if j < shell.r.size else 0.0
+        if delay > 0:
             shell.drives[ROOM_LOW, main] = shell.drives[ROOM_HIGH, main] = shell.held[main]
+            found = STUCK if delay > 1 else found
     return found
 
 
 @inlined
 def screen_each(shell: Shell) -> int:
     """BAD_READING if the move must be held, or else OK. Only readings with an `age` may be used."""
+    for i in range(shell.proposal.size):
+        shell.proposal[i] = shell.held[i]
     found = _read_all(shell) if shell.alarm[KNOWN] != 0 else NOT_RESET
     waiting = False  # A law can start only from all of its readings.
     for j in range(shell.y.size):
@@ -223,17 +258,18 @@ def screen(shell: Shell) -> int:
 
 
 @inlined
-def _move(shell: Shell, follow: bool, lost: bool) -> None:
+def _move(shell: Shell, status: int, lost: bool) -> None:
     """Put in force the proposal, the safe move or the last one, within the limits.
 
     After an override beyond the limits, the limits win over the rate.
     """
     a, m, limits = shell.actuators, shell.drives, shell.limits
+    failed, follow = status == FAILED, status != FAILED and status != BAD_READING
     if follow:
         net(a, limits[LOW], shell.proposal)
     for i in range(shell.proposal.size):
         held, other = shell.held[i], int(a[PARTNER, i])
-        u = a[SAFE, i] if lost and a[SAFE, i] != NONE else held
+        u = a[SAFE, i] if lost and a[SAFE, i] != NONE else held if failed else shell.proposal[i]
         if follow:
             u = clip(shell.proposal[i], m[ROOM_LOW, i], m[ROOM_HIGH, i])
             theirs = shell.held[other] - (limits[RATE, other] if other > i else 0.0)
@@ -256,7 +292,7 @@ def commit(shell: Shell, status: int) -> int:
             if not np.isfinite(shell.proposal[i]):
                 status = FAILED
     lost = shell.alarm[BAD_FOR] > shell.patience
-    _move(shell, status != BAD_READING and status != FAILED, lost or found == NOT_RESET)
+    _move(shell, status, lost or found == NOT_RESET)
     if lost:
         shell.started[0] = 0.0
         for j in range(shell.r.size):  # Ramps start again from the next good reading.

@@ -188,18 +188,26 @@ class ProcessFit:
         slopes, precisions = self._filtered(np.empty(0, np.int64))
         return slopes[0], precisions[0]
 
-    @property
+    @cached_property
     def innovation(self) -> float:
         """The usual size of a one-step error."""
         return float(np.median(self.residuals[1][self.residuals[1] > 0]) ** -0.5)
 
-    @property
+    @cached_property
     def drift(self) -> float:
         """How much the variance of the disturbances grows with each sample, over half the log."""
         decay = poles(self.x, self.kind)[1] ** np.arange(self.log.y.size // 2)
         return float(
             np.mean(np.exp(self.x[LOAD]) * (1 - decay) ** 2 + np.exp(self.x[UPSET]) * decay**2)
         )
+
+    @property
+    def wander(self) -> float:
+        """How far the noise model expects the output to stray from its mean over the log."""
+        rows, added = self.log.y.size, 0.0
+        if self.kind != SELF_REGULATING:  # The load is added up.
+            added = np.exp(self.x[LOAD]) * poles(self.x, self.kind)[2] ** 2 * rows**3 / 100
+        return math.sqrt(self.drift * rows / 6 + added) if self.kind != UNSTABLE else math.inf
 
     @cached_property
     def cost(self) -> float:

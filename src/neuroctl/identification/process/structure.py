@@ -46,6 +46,9 @@ _ABSENT = np.array([0, 0, math.log(INSTANT), 0, 0])
 # pays for that choice too. The rest pay half the logarithm of the number of readings, as in BIC.
 _INPUT_PRICE = 4.0
 _UNSETTLED_PRICE = 4.0  # A pole other than an integrator's, whose effect is never seen to settle.
+# For each factor e by which drift outgrows the noise, up to the output's spread. Otherwise a smooth
+# drift could stand in for one clear bump. In random trials, pure drift never won an input by it.
+_DRIFT_PRICE = 8.0
 _LATE_PRICE = 3.0  # For each factor e by which a dead time outlasts its lag, as few do.
 DIRECT_PRICE = 10.0  # An answer within the same sample, which controllers must delay.
 _IN_THE_RUNNING = 15.0  # A model that costs this much more than the best is refined no further.
@@ -228,7 +231,8 @@ def price(fit: ProcessFit) -> float:
         unseen = fit.pairs[:, LAG].max() > fit.log.y.size / 4
     else:  # With a long lead, an integrator is a plant that settles but for a slow tail.
         unseen = fit.kind == UNSTABLE or np.any(fit.pairs[:, LEAD] > 2 * fit.pairs[:, LAG] + 2)
-    return float(fit.cost + terms + late + direct + _UNSETTLED_PRICE * unseen)
+    adrift = _DRIFT_PRICE * math.log(math.hypot(1, min(fit.wander, 1.0) / fit.innovation))
+    return float(fit.cost + terms + late + direct + adrift + _UNSETTLED_PRICE * unseen)
 
 
 @dataclass
