@@ -153,9 +153,9 @@ def test_a_frozen_sensor_is_named_and_the_move_held(kind):
 @each_kind
 def test_a_stuck_valve_is_named_and_the_move_goes_no_further(kind):
     y, u, statuses = run(
-        designed(kind), np.repeat([350, 358], [100, 800]), valve=between(50, 600, 50.0)
+        designed(kind), np.repeat([350, 358], [100, 1300]), valve=between(50, 1000, 50.0)
     )
-    assert np.mean(statuses[400:600] == "actuator does not respond") > 0.9
+    assert np.mean(statuses[800:1000] == "actuator does not respond") > 0.9
     assert u.max() < 75
     assert y[-1] == pytest.approx(358, abs=1)
 

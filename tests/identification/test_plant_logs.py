@@ -107,6 +107,22 @@ def test_four_bumps_with_drift(seed):
     assert model.verdict.fit_for_control
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_slow_noisy_bump_soon_after_the_start_is_not_taken_for_drift(seed):
+    u = 6.0 * (np.arange(200) >= 20)
+    y = lag(u, 45, 8) + np.random.default_rng(seed).normal(0, 0.3, 200)
+    model = nc.identify(nc.Log(u, y))
+    assert model.verdict.fit_for_control
+    assert only_row(model).gain == pytest.approx(1, rel=0.1)
+
+
+def test_a_slow_tail_is_not_taken_for_drift():
+    u = np.repeat([1.0, -1, 0.5, -1.5, 1], [200, 200, 100, 100, 200])
+    y = 0.5 * lag(lag(u, 1.2), 9) + 0.3 * lag(u, 35) + 0.2 * lag(u, 120)
+    model = nc.identify(nc.Log(u[:600], y[:600] + np.random.default_rng(0).normal(0, 0.002, 600)))
+    assert rmse(model.free_run(u[:, None], y[:20, None])[600:, 0], y[600:]) < 0.05
+
+
 def test_a_bump_lost_in_noise_asks_for_a_larger_one():
     verdict = nc.identify(one_bump(0, size=0.01)).verdict
     assert not verdict.fit_for_control

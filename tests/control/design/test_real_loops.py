@@ -11,6 +11,9 @@ import neuroctl as nc
 from neuroctl.control import step_responses
 from neuroctl.control.design.margins import margins
 from neuroctl.control.design.response import tangent
+from neuroctl.dynamics.model import DynamicModel, Fit
+from neuroctl.dynamics.recurrence import Recurrence
+from neuroctl.dynamics.signals import Signals
 from neuroctl.export import c_files
 from neuroctl.plants import staircase
 
@@ -107,6 +110,16 @@ def test_a_late_plant_that_does_not_settle_keeps_its_integral_action(kind, pole,
     plant = nc.Plant(lambda x, u: pole * x + gain * u, lambda x: x, 0.0, 0.0, delay=delay, load=1.0)
     y = nc.closed_loop(plant, controller, np.zeros(60 * delay)).y
     assert abs(y[-1]) < 0.05 * np.abs(y).max()
+
+
+def test_a_mean_of_integrators_that_never_rest_together_is_controlled():
+    weights = [[0.5, 0.5, 0.1], [1, 0, 0.12], [0, 1, 0.08]]
+    net = nc.Network.from_layers([(weights, [0, 0.002, -0.002], "linear")])
+    rec = Recurrence(net, [1, 1, 1], [1, 2, 3], nc.Scaling.identity(4), 1, rest=[[1, 0, 0]] * 2)
+    model = DynamicModel(fit_=Fit(rec, Signals(("u",), ("y",), 1.0, True)))
+    plant = nc.Plant(lambda x, u: x + 0.1 * u, lambda x: x, 0.0, 0.0)
+    result = nc.closed_loop(plant, nc.design(model, limits=(-1, 1)), [0.5] * 200)
+    assert result.y[-1] == pytest.approx(0.5, abs=1e-3)
 
 
 def level(**options):

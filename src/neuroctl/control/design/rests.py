@@ -13,6 +13,7 @@ from neuroctl.runtime.arrays import Floats
 from neuroctl.runtime.errors import InputError
 
 _SETTLING = 1000
+_STILL = 1e-7  # A scaled output's change in a sample.
 INTEGRATOR = 2e-4  # A pole this near to 1 is one.
 _MOST_CELLS = 400
 _CENTRES = (0.0, 0.2, -0.2, 0.4, -0.4, 0.6, -0.6, 0.8, -0.8)
@@ -122,7 +123,24 @@ class RestingPoints:
         weights = np.zeros(free)
         weights[self.moves] = (1e-4 if self.integrating else 1.0) / self.reach
         weights[self.controlled] = 1.0 if self.integrating else 0.0
-        return nearest_rest(self.rec, row, target, weights, self.reach.max())
+        found = nearest_rest(self.rec, row, target, weights, self.reach.max())
+        return self._balanced(target) if found is None and self.integrating else found
+
+    def _balanced(self, target: Floats) -> Floats | None:
+        """A row at which the outputs stand still. In a mean of integrators, no member need."""
+        from scipy.optimize import least_squares
+
+        rec, user = self.rec, self.rec.scaling.undo(target)[None]
+        start = rec.tape(user[:, rec.states :], user[:, : rec.outputs])[-1]
+
+        def tape(moves: Floats) -> Floats:
+            return holding(rec, start, _SETTLING, np.append(moves, start[self.moves.stop :]))
+
+        def drift(moves: Floats) -> Floats:
+            return np.nan_to_num(np.diff(tape(moves)[-2:, self.controlled], axis=0)[0], nan=1.0)
+
+        moves = least_squares(drift, target[self.moves], gtol=None, max_nfev=30).x
+        return tape(moves)[-1] if np.abs(drift(moves)).max() < _STILL else None
 
     def point(self, places: Floats) -> Floats:
         """The row with each move at its place from -1 to 1, or nearer the centre if it must be."""
