@@ -146,7 +146,7 @@ def test_a_frozen_sensor_is_named_and_the_move_held(kind):
     )
     assert set(statuses[200:]) == {"frozen sensor"}
     assert_array_equal(u[200:], u[199])
-    assert u[-1] == pytest.approx(u[100], abs=0.01)
+    assert u[-1] == pytest.approx(u[99], abs=1e-6)  # The last answer to a true reading.
     assert y.max() < 362
 
 
