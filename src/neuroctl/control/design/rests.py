@@ -137,7 +137,8 @@ class RestingPoints:
             return holding(rec, start, _SETTLING, np.append(moves, start[self.moves.stop :]))
 
         def drift(moves: Floats) -> Floats:
-            return np.nan_to_num(np.diff(tape(moves)[-2:, self.controlled], axis=0)[0], nan=1.0)
+            last = tape(moves)[-2:, self.controlled]
+            return np.nan_to_num(np.diff(last, axis=0).ravel(), nan=1.0)
 
         moves = least_squares(drift, target[self.moves], gtol=None, max_nfev=30).x
         return tape(moves)[-1] if np.abs(drift(moves)).max() < _STILL else None

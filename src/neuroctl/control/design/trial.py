@@ -124,7 +124,8 @@ def remedy(model: DynamicModel, channels: Channels) -> str:
     setpoints = tuple(f"the set-point of {name}" for name in channels.controlled)
     moved = channels.manipulated if analysis.stable else setpoints
     return (
-        "Check the limits and the rate, or try another speed or kind. To pin the model down, log steps of "
+        "Check the limits and the rate, or try another speed or kind. "
+        "To pin the model down, log steps of "
         f"{' and '.join(moved)} up, down and back across the working range, one at a time, and "
         f"hold each level for {float(f'{hold:.2g}'):g} {unit}."
     )
