@@ -223,7 +223,8 @@ def run(data: Path | None = None) -> list[Table]:
     setup = (
         "import neuroctl as nc\n"
         "net = nc.Network.from_layers([([[0.9, 0.1]], [0.0], 'linear')])\n"
-        "c = nc.design(nc.NARX.from_network(net, 1, 1), '{}', limits=(0, 1)); c.step(0.5, 0.0)"
+        "c = nc.design(nc.NARX.from_network(net, 1, 1), '{}', limits=(0, 1))\n"
+        "c.reset(0, 0); c.step(0.5, 0.0)"
     )
     job = "y = 0.0\nfor k in range(10**6): y = 0.9 * y + 0.1 * c.step(0.3 + k // 99 % 2 / 3, y)"
     rows = []

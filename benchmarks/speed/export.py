@@ -112,7 +112,7 @@ def run(data):
             blocks.append([label, *map(int, figures.groups())])
     return [
         Table(
-            "One step: the demo's robot arm, and one row of a table (double, gcc -O2)",
+            "One step: the robot arm, and one row of a table (double, gcc -O2)",
             ["export", "Python, µs", "C, µs", "Python / C", "largest difference on replay"],
             times,
         ),
